@@ -21,7 +21,7 @@ static void put_model(akin_writer *reply, const akin_collection *model) {
     akin_close_container(reply);
     akin_put_uint(reply, "out", model->view->live->rows);
     akin_put_uint(reply, "bytes",
-                  akin_collection_segments(model) * model->table.layout.segment_bytes);
+                  akin_collection_segments(model) * akin_table_segment_bytes(&model->table));
 }
 
 /* Returns whether there are more. */

@@ -41,7 +41,7 @@ void akin_put_description(akin_writer *reply, const akin_collection *collection,
     akin_put_text(reply, "ids", akin_id_kind_name(view->ids));
     akin_put_int(reply, "next_id", view->next_id);
     akin_put_uint(reply, "segments", segments);
-    akin_put_uint(reply, "bytes", segments * collection->table.layout.segment_bytes);
+    akin_put_uint(reply, "bytes", segments * akin_table_segment_bytes(&collection->table));
     akin_put_bool(reply, "host_rows", collection->spec.host_rows);
     /* The table gives segments back a moment after the collection has let go of them. */
     akin_put_uint(reply, "host_bytes", akin_table_host_bytes(&collection->table, segments));

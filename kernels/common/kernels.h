@@ -97,6 +97,7 @@ typedef struct {
     akin_layout layout;
     const akin_place *places; /* [count] */
     uint32_t count;
+    bool only_labels; /* The table has no room for codes and terms, and so no axes. */
     akin_basis basis;
     const uint32_t *ordinals; /* [count], or NULL to keep the rows' ordinals and ids. */
     const int64_t *ids;       /* [count] */

@@ -1,8 +1,9 @@
 /* How a collection lies in a back end's memory.
  *
  * A row has a slot. 64 slots make a group, which has one word of a mask; 4 groups make a tile,
- * the unit of a scan; and a power of two of tiles make a segment, the unit of allocation. Segments
- * never grow. Each holds four arrays for each field:
+ * the unit of a scan; and a power of two of tiles make a segment, the unit of allocation. The only
+ * segment of a small table has room for fewer slots: for whole tiles, or else for part of one, and
+ * then without codes and terms. Each segment holds four arrays for each field:
  *
  *   codes    int8 [slots][code_pitch], in an order that is the back end's own
  *   rows     the stored type [slots][row_pitch], padded with zeros
@@ -44,7 +45,7 @@ typedef struct {
     uint32_t segment_shift; /* A segment has 1 << segment_shift slots. */
     uint32_t codes_at, terms_at, squares_at, ids_at, ordinals_at; /* In the core. */
     uint32_t far_at, rows_at;                                     /* In their parts. */
-    uint32_t segment_bytes;                                       /* All parts together. */
+    uint32_t segment_bytes; /* All parts of a full-size segment. */
 } akin_layout;
 
 enum { AKIN_SEGMENT_CORE, AKIN_SEGMENT_FAR, AKIN_SEGMENT_ROWS, AKIN_SEGMENT_PARTS };

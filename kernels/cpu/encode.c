@@ -152,7 +152,7 @@ static void encode_rows(const akin_isa *isa, const akin_kernel_args *any, size_t
         encode_on_axes(isa, args, args->places + first, end - first);
     for (size_t i = first; i < end; i++) {
         akin_place place = args->places[i];
-        if (!args->basis.axes)
+        if (!args->basis.axes && !args->only_labels)
             encode_columns(isa, args, place);
         if (args->ordinals) {
             *akin_ordinal_at(layout, place) = args->ordinals[i];

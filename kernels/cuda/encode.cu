@@ -208,12 +208,14 @@ extern "C" __global__ void __launch_bounds__(AKIN_BLOCK)
     if (row_of_warp() >= args.count)
         return;
     Row row{args};
+    row.put_labels();
+    if (args.only_labels)
+        return;
     auto encoder = column_encoder<Warp>(row, args.basis.centre, row.line());
     encoder.choose_scale(layout.code_pitch);
     akin_measures measures = encoder.encode(0, layout.code_pitch);
     if (Warp::lane() == 0)
         row.put_terms(0, layout.dim, encoder.scale, measures);
-    row.put_labels();
 }
 
 /* A warp for each row, but for the product with the axes. There the block's rows pass a step at a

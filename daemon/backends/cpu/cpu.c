@@ -72,6 +72,8 @@ static void *map_pages(size_t bytes) {
  * none, because its first row would occupy several. */
 static void ask_for_huge_pages(const akin_store_args *rows) {
     const akin_layout *layout = &rows->layout;
+    if (layout->ordinals_at - layout->ids_at < sizeof(int64_t) << layout->segment_shift)
+        return; /* The segment is not of full size. */
     bool in_bulk = (size_t)rows->count * layout->row_bytes >= HUGE_PAGE / 2;
     size_t core_bytes = layout->ordinals_at + (sizeof(uint32_t) << layout->segment_shift);
     const char *advised = NULL;

@@ -4,6 +4,8 @@
  * Copies do not overlap the products, because on an H200 that gains under 2%. */
 #include "daemon/engine/dense/hopfield.h"
 
+#include "daemon/engine/memory/segments.h"
+
 enum {
     MOST_PRODUCT_PARTS = 64,
     /* Over more rows, float32 sums would drift. */
@@ -165,6 +167,7 @@ static akin_status plan_slab(akin_job *job, akin_memory *memory, akin_plan *plan
     akin_hopfield_job *self = AKIN_CONTAINER(job, akin_hopfield_job, job);
     const akin_layout *layout = layout_of(self);
     size_t slab = self->slabs_done;
+    AKIN_TRY(akin_table_grow_to_tile(self->table, memory, plan->role, err));
     if (slab == 0)
         AKIN_TRY(choose_queries(self, memory, err));
     size_t queries = self->answered;

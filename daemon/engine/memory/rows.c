@@ -26,9 +26,7 @@ static akin_status plan_store(akin_job *job, akin_memory *memory, akin_plan *pla
     const akin_store_job *self = AKIN_CONTAINER(job, akin_store_job, job);
     akin_table *table = self->table;
     size_t rows = self->input.rows, last = self->slots[rows - 1];
-    size_t segments = (last >> table->layout.segment_shift) + 1;
-    AKIN_TRY(akin_table_grow(table, memory, segments, err));
-    job->continues = table->segment_count < segments;
+    AKIN_TRY(akin_table_grow(table, memory, last + 1, &job->continues, err));
     if (job->continues)
         return AKIN_OK;
     table->used = akin_max(table->used, last + 1);
@@ -136,15 +134,24 @@ void akin_plan_codes(const akin_row_planner *p, akin_encode_args args, bool newe
     }
 }
 
-/* No search waits for this: the slots are masked until the job is done. */
+static bool takes_sample(const akin_table *table) {
+    return !table->centred && akin_table_has_room_for_codes(table);
+}
+
+/* The slots are masked until the job is done, so searches wait only for a table's first codes. */
 static akin_status plan_encode(akin_job *job, akin_memory *memory, akin_plan *plan,
                                akin_error *err) {
     (void)err;
     akin_encode_job *self = AKIN_CONTAINER(job, akin_encode_job, job);
     const akin_table *table = self->table;
     akin_row_planner p = akin_row_planner_for(table, memory, plan);
-    if (!table->centred)
+    if (takes_sample(table)) {
         akin_plan_average(&p, self->sample, true);
+        /* Any rows that the table had while it was too small for codes get theirs now. */
+        akin_encode_args earlier = {.count = (uint32_t)akin_min(table->used, AKIN_TILE_ROWS)};
+        earlier.places = akin_send_places(&p, NULL, 0, earlier.count);
+        akin_plan_codes(&p, earlier, true);
+    }
     /* In the middle of a move, the slots may lie on both sides of it. Each run gets a plan. */
     size_t first = self->planned, end = first;
     bool newer = akin_table_has_moved(table, self->slots[first]);
@@ -153,7 +160,8 @@ static akin_status plan_encode(akin_job *job, akin_memory *memory, akin_plan *pl
     self->planned = end;
     job->continues = end < self->count;
     size_t count = end - first;
-    akin_encode_args args = {.count = (uint32_t)count};
+    akin_encode_args args = {.count = (uint32_t)count,
+                             .only_labels = !akin_table_has_room_for_codes(table)};
     args.places = akin_send_places(&p, self->slots + first, 0, count);
     args.ordinals = send(&p, akin_on_host(self->ordinals + first), count * sizeof *self->ordinals);
     args.ids = send(&p, akin_on_host(self->ids + first), count * sizeof *self->ids);
@@ -163,8 +171,8 @@ static akin_status plan_encode(akin_job *job, akin_memory *memory, akin_plan *pl
 
 static void encode_started(akin_job *job) {
     akin_encode_job *self = AKIN_CONTAINER(job, akin_encode_job, job);
-    self->took_sample |= !self->table->centred;
-    self->table->centred = true;
+    if (takes_sample(self->table))
+        self->took_sample = self->table->centred = self->table->just_moved = true;
 }
 
 const akin_job_kind akin_encode_kind = {

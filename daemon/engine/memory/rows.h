@@ -56,7 +56,7 @@ typedef struct {
 } akin_sample;
 
 /* Encodes and numbers stored rows of one segment, after which a mask may show them. A table that
- * has no centre yet takes the mean of the sample. */
+ * has room for codes but no centre yet takes the mean of the sample. */
 typedef struct {
     akin_job job;
     akin_table *table;

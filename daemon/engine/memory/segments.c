@@ -28,6 +28,13 @@ static void recount(akin_table *table, akin_placement from, akin_placement to) {
     table->narrow_count += (size_t)((to == AKIN_LIES_NARROW) - (from == AKIN_LIES_NARROW));
 }
 
+static void replace(akin_table *table, size_t index, const segment *s) {
+    recount(table, table->placements[index], s->placement);
+    install(table, index, s);
+    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
+        table->segment_tables[role].serial = 0;
+}
+
 static size_t count_of(const akin_table *table, akin_placement placement) {
     size_t at_least[] = {table->segment_count, table->split_count, table->narrow_count, 0};
     return at_least[placement] - at_least[placement + 1];
@@ -51,7 +58,7 @@ static size_t host_bytes_of(const akin_table *table, akin_placement placement) {
 
 /* What a segment takes of the back end's memory. */
 static size_t block_bytes(const akin_table *table, akin_placement placement) {
-    return table->layout.segment_bytes - host_bytes_of(table, placement);
+    return akin_table_segment_bytes(table) - host_bytes_of(table, placement);
 }
 
 /* Frees the segment, except for the parts that it shares with `kept`. Host parts may be NULL. */
@@ -71,9 +78,9 @@ typedef akin_status taker(akin_memory *memory, akin_role role, size_t bytes, voi
 /* Allocates the parts of `to`, whose placement is set. Parts that stay on the host are shared with
  * `from`. */
 static akin_status allocate(const akin_table *table, akin_memory *memory, taker *take,
-                            const segment *from, segment *to, akin_error *err) {
+                            akin_role role, const segment *from, segment *to, akin_error *err) {
     void *block;
-    AKIN_TRY(take(memory, AKIN_ROLE_UPLOAD, block_bytes(table, to->placement), &block, err));
+    AKIN_TRY(take(memory, role, block_bytes(table, to->placement), &block, err));
     for (size_t part = 0, at = 0; part < AKIN_SEGMENT_PARTS; at += part_bytes(table, part++)) {
         void *own = is_on_host(to->placement, part) ? from->parts[part] : (char *)block + at;
         if (is_on_host(to->placement, part) && !is_on_host(from->placement, part) &&
@@ -111,7 +118,7 @@ static akin_status carry_out(move m, akin_memory *memory, akin_error *err) {
     if (m.to < m.from && memory->used + block_bytes(table, m.to) >
                              backend->memory_limit + block_bytes(table, m.from))
         akin_memory_reclaim_loans(memory);
-    AKIN_TRY(allocate(table, memory, akin_memory_overdraw, &from, &to, err));
+    AKIN_TRY(allocate(table, memory, akin_memory_overdraw, AKIN_ROLE_UPLOAD, &from, &to, err));
     for (size_t part = 0; part < AKIN_SEGMENT_PARTS; part++) {
         size_t bytes = to.parts[part] == from.parts[part] ? 0 : part_bytes(table, part);
         if (bytes &&
@@ -120,18 +127,58 @@ static akin_status carry_out(move m, akin_memory *memory, akin_error *err) {
             return err->status;
         }
     }
-    install(table, index, &to);
-    recount(table, m.from, m.to);
-    for (akin_role role = 0; role < AKIN_ROLE_COUNT; role++)
-        table->segment_tables[role].serial = 0;
+    replace(table, index, &to);
     release(table, memory, &from, &to);
+    return AKIN_OK;
+}
+
+/* Copies the arrays of a small table's segment to the beginnings of those in a larger one. */
+static akin_status copy_arrays(akin_backend *backend, const akin_table *table,
+                               const akin_table *larger, const segment *to, akin_error *err) {
+    segment from = segment_at(table, 0);
+    size_t slots = table->capacity, coded = akin_table_has_room_for_codes(table) ? slots : 0;
+    for (size_t field = 0; field < table->field_count; field++) {
+        const akin_layout *old = &table->layouts[field], *new = &larger->layouts[field];
+        size_t labelled = field ? 0 : slots;
+        const struct {
+            size_t part, from, to, bytes;
+        } arrays[] = {
+            {AKIN_SEGMENT_CORE, old->codes_at, new->codes_at, old->terms_at - old->codes_at},
+            {AKIN_SEGMENT_CORE, old->terms_at, new->terms_at, old->squares_at - old->terms_at},
+            {AKIN_SEGMENT_CORE, old->squares_at, new->squares_at, slots * sizeof(double)},
+            {AKIN_SEGMENT_CORE, old->ids_at, new->ids_at, labelled * sizeof(int64_t)},
+            {AKIN_SEGMENT_CORE, old->ordinals_at, new->ordinals_at, labelled * sizeof(uint32_t)},
+            {AKIN_SEGMENT_FAR, old->far_at, new->far_at,
+             coded *(old->code_pitch - old->near_pitch)},
+            {AKIN_SEGMENT_ROWS, old->rows_at, new->rows_at, slots * old->row_bytes},
+        };
+        for (size_t i = 0; i < AKIN_COUNT(arrays); i++)
+            if (arrays[i].bytes)
+                AKIN_TRY(backend->ops->copy(backend, to->parts[arrays[i].part] + arrays[i].to,
+                                            from.parts[arrays[i].part] + arrays[i].from,
+                                            arrays[i].bytes, err));
+    }
+    return AKIN_OK;
+}
+
+/* Moves a small table into `to`, which is laid out as `larger` says. A failure only frees that. */
+static akin_status enlarge(akin_table *table, akin_memory *memory, const akin_table *larger,
+                           const segment *to, akin_error *err) {
+    segment from = segment_at(table, 0);
+    if (copy_arrays(memory->backend, table, larger, to, err) != AKIN_OK) {
+        release(larger, memory, to, &NO_SEGMENT);
+        return err->status;
+    }
+    release(table, memory, &from, &NO_SEGMENT);
+    akin_table_lay_out(table, larger->capacity);
+    replace(table, 0, to);
     return AKIN_OK;
 }
 
 /* ---- Which segment moves ---- */
 
 static size_t size_of(const akin_table *table) {
-    return table->segment_count * table->layout.segment_bytes;
+    return table->segment_count * akin_table_segment_bytes(table);
 }
 
 static bool has_whole_segments(const akin_memory *memory) {
@@ -245,7 +292,7 @@ static bool is_larger(const akin_table *other, const akin_table *table) {
 /* Returns the placement that a new segment would end up with, so that it need not move at once. */
 static akin_placement first_placement(const akin_table *table, const akin_memory *memory) {
     if (!table->host_rows && (!akin_memory_has_host_room(memory, table->rows_bytes) ||
-                              has_room_for_rows(memory, table->layout.segment_bytes) ||
+                              has_room_for_rows(memory, akin_table_segment_bytes(table)) ||
                               is_larger(rows_to_host(memory, 0).table, table)))
         return AKIN_LIES_WHOLE;
     bool must_narrow = table->far_bytes &&
@@ -291,14 +338,34 @@ static akin_status advise_on_host_limit(const akin_table *table, const akin_memo
     return err->status;
 }
 
-/* Adds a segment to the table, or else moves rows to make room for it and sets *moved. */
-static akin_status add_segment(akin_table *table, akin_memory *memory, bool *moved,
-                               akin_error *err) {
-    if (table->host_rows || !akin_memory_has_room(memory, table->layout.segment_bytes))
-        AKIN_TRY(make_host_room(memory, table->rows_bytes, err));
-    segment added = {.placement = first_placement(table, memory)};
-    size_t bytes = block_bytes(table, added.placement),
-           host_bytes = host_bytes_of(table, added.placement);
+static void append(akin_table *table, akin_memory *memory, const segment *added) {
+    install(table, table->segment_count++, added);
+    recount(table, AKIN_LIES_WHOLE, added->placement);
+    if (table->link)
+        return;
+    table->next = memory->tables;
+    if (table->next)
+        table->next->link = &table->next;
+    table->link = &memory->tables;
+    memory->tables = table;
+}
+
+/* Returns how much of the back end's memory growing frees: a small table's only segment. */
+static size_t outgrown_bytes(const akin_table *table) {
+    bool is_small = table->segment_count && table->capacity < akin_segment_slots(&table->layout);
+    return is_small ? block_bytes(table, table->placements[0]) : 0;
+}
+
+/* Adds a segment that is laid out as in `grown`, or puts it in the place of a small one. If there
+ * is no room, it moves rows to make some instead, and sets *moved. */
+static akin_status add_segment(akin_table *table, const akin_table *grown, akin_memory *memory,
+                               bool *moved, akin_error *err) {
+    if (table->host_rows || !akin_memory_has_room(memory, akin_table_segment_bytes(grown)))
+        AKIN_TRY(make_host_room(memory, grown->rows_bytes, err));
+    segment added = {.placement = first_placement(grown, memory)};
+    size_t bytes = block_bytes(grown, added.placement), outgrown = outgrown_bytes(table),
+           host_bytes = host_bytes_of(grown, added.placement);
+    bytes -= akin_min(bytes, outgrown);
     if (host_bytes)
         AKIN_TRY(akin_memory_check_host_room(memory, host_bytes, err));
     if (table->segment_count == table->segment_capacity)
@@ -310,21 +377,18 @@ static akin_status add_segment(akin_table *table, akin_memory *memory, bool *mov
         return AKIN_OK;
 
     akin_error refusal;
-    if (allocate(table, memory, akin_memory_take, &NO_SEGMENT, &added, &refusal) != AKIN_OK) {
+    taker *take =
+        outgrown && akin_memory_may_take(memory, bytes) ? akin_memory_overdraw : akin_memory_take;
+    if (allocate(grown, memory, take, AKIN_ROLE_UPLOAD, &NO_SEGMENT, &added, &refusal) != AKIN_OK) {
         akin_status status =
             move_after_refusal(memory, choose(memory, host_bytes), &refusal, moved, err);
-        return status == AKIN_EXHAUSTED && !*moved ? advise_on_host_limit(table, memory, err)
+        return status == AKIN_EXHAUSTED && !*moved ? advise_on_host_limit(grown, memory, err)
                                                    : status;
     }
-    install(table, table->segment_count++, &added);
-    recount(table, AKIN_LIES_WHOLE, added.placement);
-    if (table->link)
-        return AKIN_OK;
-    table->next = memory->tables;
-    if (table->next)
-        table->next->link = &table->next;
-    table->link = &memory->tables;
-    memory->tables = table;
+    if (outgrown)
+        return enlarge(table, memory, grown, &added, err);
+    akin_table_lay_out(table, grown->capacity);
+    append(table, memory, &added);
     return AKIN_OK;
 }
 
@@ -359,14 +423,30 @@ static akin_status add_centres(akin_table *table, akin_memory *memory, bool *mov
     return AKIN_OK;
 }
 
-akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t segments,
+akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t slots, bool *moved,
                             akin_error *err) {
-    bool moved = false;
+    *moved = false;
     if (!table->centres)
-        AKIN_TRY(add_centres(table, memory, &moved, err));
-    while (!moved && table->segment_count < segments)
-        AKIN_TRY(add_segment(table, memory, &moved, err));
+        AKIN_TRY(add_centres(table, memory, moved, err));
+    while (!*moved && table->segment_count * table->capacity < slots) {
+        akin_table grown = *table;
+        akin_table_lay_out(&grown, akin_table_capacity_for(table, slots));
+        AKIN_TRY(add_segment(table, &grown, memory, moved, err));
+    }
     return AKIN_OK;
+}
+
+akin_status akin_table_grow_to_tile(akin_table *table, akin_memory *memory, akin_role role,
+                                    akin_error *err) {
+    if (!table->segment_count || table->capacity >= AKIN_TILE_ROWS)
+        return AKIN_OK;
+    akin_table grown = *table;
+    akin_table_lay_out(&grown, akin_table_capacity_for(table, AKIN_TILE_ROWS));
+    bool stays_split = table->split_count && akin_memory_has_host_room(memory, grown.rows_bytes);
+    segment to = {.placement = stays_split ? AKIN_LIES_SPLIT : AKIN_LIES_WHOLE};
+    taker *take = akin_memory_may_take(memory, 0) ? akin_memory_overdraw : akin_memory_take;
+    AKIN_TRY(allocate(&grown, memory, take, role, &NO_SEGMENT, &to, err));
+    return enlarge(table, memory, &grown, &to, err);
 }
 
 /* ---- Shrinking and rebalancing ---- */
@@ -402,12 +482,14 @@ static akin_status trim(akin_job *job, akin_memory *memory, akin_plan *plan, aki
 
 const akin_job_kind akin_trim_kind = {.role = AKIN_ROLE_UPLOAD, .plan = trim};
 
+/* This runs twice a second, so it looks through the tables, which may be thousands, only if it
+ * must. */
 static move next_to_rebalance(const akin_memory *memory) {
-    move m = far_codes_to_host(memory, 0, false);
-    if (m.table)
-        return m;
-    m = rows_to_host(memory, 0);
-    if (m.table && akin_memory_free_on_card(memory) < memory->backend->headroom / 2)
+    move m = memory->host_used ? far_codes_to_host(memory, 0, false) : (move){0};
+    if (!m.table && memory->host_limit && memory->tables &&
+        akin_memory_free_on_card(memory) < memory->backend->headroom / 2)
+        m = rows_to_host(memory, 0);
+    if (m.table || !memory->host_used)
         return m;
     m = next_to_return(memory, AKIN_LIES_NARROW, AKIN_LIES_SPLIT);
     m = m.table ? m : next_to_return(memory, AKIN_LIES_SPLIT, AKIN_LIES_WHOLE);

@@ -17,10 +17,14 @@
 
 #include "daemon/engine/memory/table.h"
 
-/* Grows the table towards `segments` segments. It stops short whenever it has moved rows to make
- * room, so that other work gets a turn. */
-akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t segments,
+/* Grows the table towards so many slots. It stops short, and sets *moved, whenever it has moved
+ * rows to make room, so that other work gets a turn. */
+akin_status akin_table_grow(akin_table *table, akin_memory *memory, size_t slots, bool *moved,
                             akin_error *err);
+/* Gives a small table room for a tile, for kernels that read whole tiles of rows. A job of any role
+ * may call this. It may take a full store past the limit once. */
+akin_status akin_table_grow_to_tile(akin_table *table, akin_memory *memory, akin_role role,
+                                    akin_error *err);
 /* Frees some of the segments that have no slot below `slots`. With 0, the last such job frees all
  * that the table holds. It runs in order with store jobs, and cannot fail. */
 typedef struct {

@@ -1,12 +1,12 @@
 #include "daemon/engine/memory/table.h"
 
-/* Larger segments would mean fewer allocations, but even a collection of one row holds a whole
- * segment. */
+/* Larger segments would mean fewer allocations, but more room that no row uses. */
 #define SEGMENT_BYTES (16 * AKIN_MIB)
 /* The sensitivity that a new table assumes. Real embeddings have half of it or less, so the first
  * passes read too much of the codes rather than too little. */
 #define FIRST_SENSITIVITY 80
 enum { LEAST_SHIFT = 8, MOST_SHIFT = 14, HOST_ROW_SLOWNESS = 32, HOST_CODE_SLOWNESS = 64 };
+enum { LEAST_CAPACITY = 32 }; /* Each array of so many slots keeps the next one aligned. */
 _Static_assert(1 << MOST_SHIFT <= AKIN_JOB_ROWS, "one job encodes a segment");
 _Static_assert(1 << LEAST_SHIFT == AKIN_TILE_ROWS, "a segment holds whole tiles");
 
@@ -39,26 +39,56 @@ void akin_table_init(akin_table *table, const akin_field *fields, size_t count, 
         far += layout->code_pitch - layout->near_pitch;
         rows += layout->row_bytes;
     }
-    uint32_t shift = MOST_SHIFT, core_at = 0, far_at = 0, rows_at = 0;
+    uint32_t shift = MOST_SHIFT;
     while (shift > LEAST_SHIFT && (core + far + rows) << shift > SEGMENT_BYTES)
         shift--;
-    table->core_bytes = core << shift;
-    table->far_bytes = far << shift;
-    table->rows_bytes = rows << shift;
-    for (akin_layout *layout = table->layouts; layout < table->layouts + count; layout++) {
-        layout->segment_shift = shift;
-        layout->codes_at = core_at;
-        layout->terms_at = layout->codes_at + (layout->near_pitch << shift);
-        layout->squares_at = layout->terms_at + (uint32_t)(sizeof(akin_row_terms) << shift);
-        core_at += (uint32_t)(core_bytes_of_slot(layout) << shift);
-        layout->ordinals_at = (uint32_t)(table->core_bytes - (sizeof(uint32_t) << shift));
-        layout->ids_at = layout->ordinals_at - (uint32_t)(sizeof(int64_t) << shift);
-        layout->far_at = far_at;
-        far_at += (layout->code_pitch - layout->near_pitch) << shift;
-        layout->rows_at = rows_at;
-        rows_at += layout->row_bytes << shift;
-        layout->segment_bytes = (uint32_t)((core + far + rows) << shift);
+    for (size_t i = 0; i < count; i++) {
+        table->layouts[i].segment_shift = shift;
+        table->layouts[i].segment_bytes = (uint32_t)((core + far + rows) << shift);
     }
+    akin_table_lay_out(table, akin_segment_slots(&table->layout));
+}
+
+/* Steps of a third to a half keep both the spare room and the copying small. */
+size_t akin_table_capacity_for(const akin_table *table, size_t slots) {
+    size_t capacity = LEAST_CAPACITY, whole = akin_segment_slots(&table->layout);
+    while (capacity < slots)
+        capacity *= 2;
+    size_t step = capacity > AKIN_TILE_ROWS ? AKIN_TILE_ROWS : LEAST_CAPACITY;
+    if (slots <= capacity / 4 * 3)
+        capacity = akin_round_up(capacity / 4 * 3, step);
+    return capacity > whole / 2 ? whole : capacity;
+}
+
+/* Returns *end, and moves that past so many bytes. */
+static uint32_t place(size_t *end, size_t bytes) {
+    *end += bytes;
+    return (uint32_t)(*end - bytes);
+}
+
+/* The CPU fills a segment's near run before it uses the far one. A small segment has room for the
+ * codes in either order, so that each of its arrays is the beginning of a larger segment's. */
+void akin_table_lay_out(akin_table *table, size_t capacity) {
+    size_t core = 0, far = 0, rows = 0, coded = capacity < AKIN_TILE_ROWS ? 0 : capacity;
+    akin_layout *end = table->layouts + table->field_count;
+    for (akin_layout *layout = table->layouts; layout < end; layout++) {
+        size_t near = akin_segment_slots(layout) * layout->near_pitch;
+        layout->codes_at = place(&core, akin_min(coded * layout->code_pitch, near));
+        layout->terms_at = place(&core, coded * sizeof(akin_row_terms));
+        layout->squares_at = place(&core, capacity * sizeof(double));
+        layout->far_at = place(&far, coded * (layout->code_pitch - layout->near_pitch));
+        layout->rows_at = place(&rows, capacity * layout->row_bytes);
+    }
+    uint32_t ids_at = place(&core, capacity * sizeof(int64_t));
+    uint32_t ordinals_at = place(&core, capacity * sizeof(uint32_t));
+    for (akin_layout *layout = table->layouts; layout < end; layout++) {
+        layout->ids_at = ids_at;
+        layout->ordinals_at = ordinals_at;
+    }
+    table->capacity = capacity;
+    table->core_bytes = akin_round_up(core, AKIN_ARENA_ALIGNMENT);
+    table->far_bytes = far;
+    table->rows_bytes = rows;
 }
 
 size_t akin_stored_bytes(const akin_table *table) {

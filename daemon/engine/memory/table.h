@@ -1,6 +1,10 @@
 /* A table is a collection's vectors in the back end's memory. Which slots hold rows is the store's
  * business, and reaches a search as a mask.
  *
+ * A small table has one segment, with room for fewer slots than usual, which grows by moving. Below
+ * a tile it has no codes, since they would take more room than the rows. Searches then score every
+ * row.
+ *
  * Codes only speed a search up, so they need no snapshot: a table moves to a new basis a few tiles
  * at a time, in place, and each search takes the tiles as it finds them. */
 #pragma once
@@ -42,7 +46,7 @@ typedef struct {
 } akin_pruning;
 
 typedef struct akin_table {
-    /* These are fixed. */
+    /* These are fixed, but for the offsets in the layouts, which belong to the engine's thread. */
     union {
         akin_layout layouts[AKIN_MAX_FIELDS];
         akin_layout layout; /* The first layout, which also has the values that all fields share. */
@@ -50,9 +54,10 @@ typedef struct akin_table {
     uint32_t field_count;
     bool weighted;  /* Its rows may lack fields, and its scores are weighted sums. */
     bool host_rows; /* Its rows go to host memory even while the back end has room. */
-    size_t core_bytes, far_bytes, rows_bytes; /* The parts of one segment. */
 
-    atomic_size_t split_count;  /* Segments whose rows are in host memory, */
+    atomic_size_t capacity;                          /* The slots that one segment has room for, */
+    atomic_size_t core_bytes, far_bytes, rows_bytes; /* and its parts. */
+    atomic_size_t split_count;                       /* Segments whose rows are in host memory, */
     atomic_size_t narrow_count; /* and those of them whose far codes are too. */
     atomic_bool has_poor_axes;  /* Searches have lost much by them since they were fitted. */
 
@@ -67,7 +72,7 @@ typedef struct akin_table {
     /* There are two bases, each with a centre and axes for every field. */
     float *centres; /* NULL until there is a segment. */
     akin_axes axes[2][AKIN_MAX_FIELDS];
-    bool centred;
+    bool centred;    /* Whether the newer basis has its centre. Until then no row has codes. */
     bool has_next;   /* Whether the next basis has its centre. */
     unsigned newer;  /* Which of the two is the newer. Between moves, the other is the next. */
     size_t moved;    /* Tiles below this use the newer basis; SIZE_MAX between moves. */
@@ -84,6 +89,20 @@ void akin_table_init(akin_table *table, const akin_field *fields, size_t count, 
 
 static inline size_t akin_segment_slots(const akin_layout *layout) {
     return (size_t)1 << layout->segment_shift;
+}
+
+/* Returns the capacity that segments should have in a table of so many slots. */
+size_t akin_table_capacity_for(const akin_table *table, size_t slots);
+/* Sets the capacity, the sizes of the parts and the offsets in the layouts. */
+void akin_table_lay_out(akin_table *table, size_t capacity);
+
+/* Returns what one segment takes now. Any thread. */
+static inline size_t akin_table_segment_bytes(const akin_table *table) {
+    return table->core_bytes + table->far_bytes + table->rows_bytes;
+}
+
+static inline bool akin_table_has_room_for_codes(const akin_table *table) {
+    return table->capacity >= AKIN_TILE_ROWS;
 }
 
 /* Returns the size of a fetched row. A weighted table's rows are laid out as akin_field_offset

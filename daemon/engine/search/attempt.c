@@ -29,7 +29,9 @@ static void choose_next(const akin_batch *batch, const akin_search_job *job,
     size_t allowance = akin_pass_allowance(job->table, job->live, backend);
     size_t slots = akin_pass_slots(batch), queries = batch->shape.queries,
            wanted = result->rescored;
-    size_t gain = job->table->weighted || queries == 1 ? 0 : backend->float64_gain;
+    /* The float64 screen reads whole tiles of rows. */
+    bool may_screen = !job->table->weighted && job->table->capacity >= AKIN_TILE_ROWS;
+    size_t gain = may_screen && queries > 1 ? backend->float64_gain : 0;
     attempt->has_given_up = true;
     attempt->resists_float64 |= attempt->strategy.in_float64;
     /* The float64 screen leaves k groups to re-score. */

@@ -21,6 +21,11 @@ enum {
     QUICK_HITS_PER_QUERY = 128,
 };
 
+static size_t rescored_per_query(const akin_search_job *job) {
+    bool has_codes = akin_table_has_room_for_codes(job->table);
+    return akin_min(has_codes ? RESCORED_PER_HIT * job->k : SIZE_MAX, job->live->rows);
+}
+
 /* Returns the most queries, its own included, that the job may share a pass with. */
 static size_t widest_pass(const akin_search_job *job, const akin_backend *backend) {
     size_t most =
@@ -34,7 +39,7 @@ static size_t widest_pass(const akin_search_job *job, const akin_backend *backen
     /* A power of two cuts a window into equal passes, whose blocks can share fetches in pairs. */
     while (blocks & (blocks - 1))
         blocks &= blocks - 1;
-    size_t rescored = akin_min(RESCORED_PER_HIT * job->k, job->live->rows);
+    size_t rescored = rescored_per_query(job);
     size_t affordable = akin_max(akin_pass_allowance(job->table, job->live, backend) / rescored, 1);
     return akin_min(akin_min(most, affordable),
                     akin_min(blocks * backend->query_block, AKIN_PASS_HITS / job->k));
@@ -45,7 +50,7 @@ size_t akin_search_width(const akin_search_job *job, const akin_backend *backend
 }
 
 static bool rescores_much(const akin_search_job *job, const akin_backend *backend, size_t queries) {
-    size_t rescored = queries * akin_min(RESCORED_PER_HIT * job->k, job->live->rows);
+    size_t rescored = queries * rescored_per_query(job);
     return AKIN_QUICK_PASS_SHARE * rescored > akin_pass_allowance(job->table, job->live, backend);
 }
 

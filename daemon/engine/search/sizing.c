@@ -137,7 +137,8 @@ static bool lay_out(akin_encoding *encoding, akin_pass_sizing *sizing, const aki
     choose_generations(args, batch);
 
     *sizing =
-        (akin_pass_sizing){.is_screened = !shape->strategy.in_float64 && !is_selective(shape)};
+        (akin_pass_sizing){.is_screened = leader->table->centred && !shape->strategy.in_float64 &&
+                                          !is_selective(shape)};
     bool has_short_lists =
         queries <= memory->backend->query_block && !akin_table_has_axes(leader->table);
     if (sizing->is_screened && shape->wants_best_k && queries * slots > ENTRIES_WITHOUT_SAMPLE)

@@ -195,7 +195,7 @@ static void put_busiest(akin_writer *reply, const akin_catalog *catalog) {
         akin_put_text(reply, "collection", each->name);
         akin_put_uint(reply, "rows", each->view->live->rows);
         akin_put_uint(reply, "bytes",
-                      akin_collection_segments(each) * each->table.layout.segment_bytes);
+                      akin_collection_segments(each) * akin_table_segment_bytes(&each->table));
         akin_put_uint(reply, "queries", each->counts.queries);
         akin_put_uint(reply, "errors", each->counts.errors);
         akin_put_uint(reply, "slow", each->counts.slow_requests);

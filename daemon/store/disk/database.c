@@ -62,6 +62,7 @@ int akin_file_disconnect(akin_file *file) {
     sqlite3_finalize(file->write_header);
     sqlite3_finalize(file->editor.find);
     sqlite3_finalize(file->editor.put);
+    sqlite3_finalize(file->editor.overwrite);
     sqlite3_finalize(file->editor.remove);
     akin_runs_reset(&file->editor);
     file->select = file->write_header = NULL;

@@ -80,11 +80,16 @@ static akin_status store_made(akin_file *file, akin_error *err) {
         return AKIN_OK;
     AKIN_TRY(reserve(file, &self->made, size, err));
     memset(self->made.bytes + self->made.size, 0, size - self->made.size);
+    bool overwrites = size == self->replaced;
     self->made.size = self->replaced = 0;
-    AKIN_TRY(akin_file_prepare(file, &self->put, "INSERT OR REPLACE INTO runs VALUES (?, ?)", err));
-    sqlite3_bind_int64(self->put, 1, self->first);
-    sqlite3_bind_blob(self->put, 2, self->made.bytes, (int)size, SQLITE_STATIC);
-    return akin_file_step(file, self->put, err);
+    /* SQLite overwrites a blob in place only if it has read its size. */
+    const char *sql = overwrites ? "UPDATE runs SET rows = ?2 WHERE first = ?1 AND length(rows)"
+                                 : "INSERT OR REPLACE INTO runs VALUES (?1, ?2)";
+    sqlite3_stmt **put = overwrites ? &self->overwrite : &self->put;
+    AKIN_TRY(akin_file_prepare(file, put, sql, err));
+    sqlite3_bind_int64(*put, 1, self->first);
+    sqlite3_bind_blob(*put, 2, self->made.bytes, (int)size, SQLITE_STATIC);
+    return akin_file_step(file, *put, err);
 }
 
 /* Makes room for a row of that number and size, in a new run if need be. */

@@ -20,7 +20,7 @@ typedef struct {
 /* Changes runs by merging: it passes over a stored run once, and makes the run that replaces it, or
  * several if the rows have grown. So changes are quick if their numbers rise. */
 typedef struct {
-    sqlite3_stmt *find, *put, *remove;
+    sqlite3_stmt *find, *put, *overwrite, *remove;
     bool is_open;
     int64_t next, last; /* The numbers that it can change before it must open another run. */
     akin_run_bytes stored, made;

@@ -185,17 +185,28 @@ void akin_view_find_many(const akin_view *view, const uint32_t *ordinals, size_t
                                              : (const void *)out[i]->record);
 }
 
-/* Returns the page for that ordinal, first copying it if another view shares it. Only the last page
- * can gain rows, so the others are copied without spare capacity. */
+/* Only the last page can gain rows. The first grows by doubling, to keep small collections small.
+ */
+static uint32_t capacity_for(const akin_view *draft, size_t index) {
+    uint32_t count = index < draft->page_count ? draft->pages[index]->count : 0;
+    if (index + 1 < draft->page_count)
+        return count;
+    uint32_t capacity = index ? AKIN_PAGE_ORDINALS : 16;
+    while (capacity <= count && capacity < AKIN_PAGE_ORDINALS)
+        capacity *= 2;
+    return capacity;
+}
+
+/* Returns the page for that ordinal, first copying it if another view shares it, or it must grow.
+ */
 static akin_status own_page(akin_view *draft, uint32_t ordinal, akin_page **out, akin_error *err) {
     size_t index = page_of(draft, ordinal);
     akin_page *page = index < draft->page_count ? draft->pages[index] : NULL;
-    if (!page || page->version != draft->version) {
+    if (!page || page->version != draft->version ||
+        (page->count == page->capacity && capacity_for(draft, index) > page->count)) {
         akin_page *shared = page;
-        bool grows = !shared || index + 1 == draft->page_count;
         AKIN_TRY(reserve_pages(draft, index + 1, err));
-        AKIN_TRY(akin_page_new(draft->pool, shared, grows ? AKIN_PAGE_ORDINALS : shared->count,
-                               &page, err));
+        AKIN_TRY(akin_page_new(draft->pool, shared, capacity_for(draft, index), &page, err));
         page->number = ordinal / AKIN_PAGE_ORDINALS;
         page->version = draft->version;
         draft->pages[index] = page;

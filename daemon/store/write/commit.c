@@ -195,7 +195,7 @@ static void seal(commit *self) {
             self->draft->next_id = header->next_id;
     }
     akin_view_seal(self->draft);
-    if (self->collection->view->live->rows == 0)
+    if (self->collection->view->live->rows < AKIN_TILE_ROWS) /* It may have no codes yet. */
         akin_sample_view(self->draft, &self->sample);
     self->cursor = (row_cursor){self->group, self->group->changes, 0};
     self->encoding = (akin_field_work){AKIN_ENCODE_FIELDS, self->collection, self->slots,

@@ -295,9 +295,9 @@ akin_idle_hold akin_transaction_idle_hold(const akin_transaction *transaction) {
     if (transaction->busy || !transaction->pending.changes)
         return (akin_idle_hold){0};
     /* A collection that does not exist yet has its segments for this write alone. */
-    size_t slots = collection->visible ? transaction->pending.rows
-                                       : akin_collection_segments(collection) *
-                                             akin_segment_slots(&collection->table.layout);
+    size_t slots = collection->visible
+                       ? transaction->pending.rows
+                       : akin_collection_segments(collection) * collection->table.capacity;
     double of_attributes =
         (double)transaction->attribute_bytes / (double)collection->resources->budget.limit;
     return (akin_idle_hold){fmax(akin_collection_share(collection, slots), of_attributes),

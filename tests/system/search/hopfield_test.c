@@ -1,6 +1,7 @@
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
 #include "tests/support/field_data.h"
+#include "tests/support/sequence.h"
 #include "tests/support/small.h"
 #include "tests/support/test.h"
 #include "tests/support/tolerance.h"
@@ -208,9 +209,10 @@ TEST(scratch_is_bounded_and_gives_way_to_rows, .on = ON_EVERY_BACKEND) {
     oracle reference = add_unit_rows(client, (data_shape){30000, 16, 300, 0}, AKIN_F16);
     check(client, &reference, NULL, HOPFIELD(.beta = 5));
     ck_assert_int_eq(small_status(client, "memory", "scratch"), scratch + (16 << 20));
-    for (char name[] = "aa";
-         small_try_add(client, name, AKIN_DOT, AKIN_F32, queries_of(&reference), &err) == AKIN_OK;)
-        name[1]++;
+    akin_matrix many = test_sequence(0, 10000, 16);
+    while (small_try_add(client, "filler", AKIN_DOT, AKIN_F32, many, &err) == AKIN_OK)
+        continue;
+    test_sequence_free(&many);
     ck_assert_int_eq(err.status, AKIN_EXHAUSTED);
     ck_assert_int_eq(small_status(client, "memory", "scratch"), scratch);
     check(client, &reference, NULL, HOPFIELD(.beta = 5));

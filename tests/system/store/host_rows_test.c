@@ -165,7 +165,7 @@ TEST(the_option_is_reported_and_cannot_be_added_later, .on = ON_CPU) {
     char *metrics;
     start(AKIN_GIB);
     ASSERT_OK(try_add("asked", 1, AKIN_CREATE_HOST_ROWS | AKIN_CREATE_EPHEMERAL, &err));
-    ASSERT_OK(try_add("asked", 1, AKIN_CREATE_HOST_ROWS, &err));
+    ASSERT_OK(try_add("asked", SEGMENT_ROWS - 1, AKIN_CREATE_HOST_ROWS, &err));
     ASSERT_OK(try_add("plain", 1, 0, &err));
     ASSERT_FAILS(try_add("plain", 1, AKIN_CREATE_HOST_ROWS, &err), AKIN_INVALID,
                  "created without host rows");
