@@ -1,6 +1,6 @@
 /* A deferral is the part of a selection that is left for a search's pass to apply. It owns a
- * deferred filter, and all that this points to. It is either a list of the only slots that pass, or
- * a program with a list of slots that do not. */
+ * deferred filter, and all that this points to but the request's own exclusions. It is either a
+ * list of the only slots that pass, or a program with a list of slots that do not. */
 #pragma once
 
 #include "daemon/engine/memory/mask.h"

@@ -92,6 +92,10 @@ static akin_status defer_exclusions(akin_selection *self, akin_row_slots exclude
                                           list->count, excluded.slots, excluded.count);
         return AKIN_OK;
     }
+    if (list->count == 0) {
+        *list = (akin_slots_given){excluded.slots, excluded.count};
+        return AKIN_OK;
+    }
     AKIN_TRY(akin_deferral_reserve(deferred, excluded.count, &self->error));
     memcpy(deferred->slots + list->count, excluded.slots, excluded.count * sizeof *excluded.slots);
     list->count += excluded.count;
