@@ -50,7 +50,7 @@ akin_status akin__stored_vectors_add(akin__stored_vectors *stored, const msgpack
         AKIN_TRY(start(stored, fields, err));
     if (stored->has_fields != (fields != NULL))
         return akin_fail(err, AKIN_PROTOCOL, "only some of its parts have fields");
-    for (size_t i = 0; i < stored->count; i++) {
+    for (size_t i = 0; stored->columns && i < stored->count; i++) {
         AKIN_TRY(add_values(&stored->columns[i], fields ? fields : part, rows, err));
         if (fields)
             AKIN_TRY(add_presence(&stored->columns[i], fields, err));

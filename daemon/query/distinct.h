@@ -30,7 +30,7 @@ void akin_distinct_begin(akin_distinct *distinct, akin_groups_found *found, size
 bool akin_distinct_step(akin_distinct *distinct);
 bool akin_distinct_is_full(const akin_distinct *distinct);
 
-/* Makes a filter that passes, of the rows that have a value, those that could still be added: the
- * rows of groups that are not full, and of new ones until there are k. It points into the view. */
+/* Makes a filter that passes the rows that could still be added: those of groups that are not full,
+ * and of new ones until there are k. It points into the view. */
 akin_status akin_distinct_others(const akin_distinct *distinct, akin_predicate **out,
                                  akin_error *err);

@@ -23,7 +23,7 @@ static const akin_datum *operands_of(const akin_column_plan *self,
 /* Columns keep no lists or maps whole, and do not know that the id stands in for "_id". */
 static bool reads_column(const akin_column_plan *self, const akin_predicate_node *node) {
     return (node->test == AKIN_IS_IN || node->test == AKIN_IS_IN_RANGE ||
-            node->test == AKIN_IS_PRESENT || node->test == AKIN_IS_NEW_GROUP) &&
+            node->test == AKIN_IS_PRESENT || akin_tests_group(node)) &&
            node->scope == AKIN_IN_ROW && node->path.size <= LONGEST_PATH &&
            !akin_datum_is(&node->path, "_id") &&
            (!node->operands || operands_of(self, node)[node->operands - 1].kind < AKIN_LIST);
@@ -108,6 +108,8 @@ static bool set_range(const akin_column_plan *self, const akin_predicate_node *n
         test->negated ^= true;
         test->low = AKIN_MISSING_KEY;
         test->high = AKIN_NULL_KEY;
+        __attribute__((fallthrough));
+    case AKIN_IS_KNOWN_GROUP:
         return !column->has_compounds && !test->state->lists;
     default:
         test->sources = set_bound(test, first, node->orders) & column->dictionary.kinds

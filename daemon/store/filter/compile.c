@@ -476,7 +476,7 @@ static bool are_short(const akin_datum *path, const akin_datum *values, size_t c
 }
 
 akin_status akin_predicate_new_groups(const akin_datum *path, akin_datum *values, size_t count,
-                                      bool negated, akin_predicate **out, akin_error *err) {
+                                      bool are_wanted, akin_predicate **out, akin_error *err) {
     /* The source is the cache key. It begins with the path, a string, so it cannot equal a
      * filter's. */
     msgpack_sbuffer source = {0};
@@ -484,7 +484,7 @@ akin_status akin_predicate_new_groups(const akin_datum *path, akin_datum *values
     bool packed = !has_source || akin_datum_pack(path, &source);
     for (size_t i = 0; has_source && packed && i < count; i++)
         packed = akin_datum_pack(&values[i], &source);
-    if (has_source && packed && negated) /* No value is null, so this marks a negation. */
+    if (has_source && packed && are_wanted) /* No value is null, so this tells the tests apart. */
         packed = akin_datum_pack(&(akin_datum){AKIN_NULL}, &source);
     akin_predicate *filter = packed ? malloc(sizeof *filter) : NULL;
     akin_predicate_node *node = filter ? malloc(sizeof *node) : NULL;
@@ -494,9 +494,9 @@ akin_status akin_predicate_new_groups(const akin_datum *path, akin_datum *values
         msgpack_sbuffer_destroy(&source);
         return no_memory(err);
     }
-    *node = (akin_predicate_node){
-        AKIN_IS_NEW_GROUP, negated,       .reads_times = !akin_path_is_id(path),
-        .end = 1,          .path = *path, .operands = count};
+    *node = (akin_predicate_node){are_wanted ? AKIN_IS_KNOWN_GROUP : AKIN_IS_NEW_GROUP,
+                                  .reads_times = !akin_path_is_id(path), .end = 1, .path = *path,
+                                  .operands = count};
     *filter = (akin_predicate){(uint8_t *)source.data, source.size, node, 1, values, count, 0};
     *out = filter;
     return AKIN_OK;

@@ -63,6 +63,7 @@ bool akin_value_passes(const akin_predicate *predicate, const akin_predicate_nod
     const akin_datum *operands = predicate->operands + node->first_operand;
     switch (node->test) {
     case AKIN_IS_IN:
+    case AKIN_IS_KNOWN_GROUP:
         return is_operand(node, operands, value);
     case AKIN_IS_IN_RANGE:
         return is_in_range(node, operands, value);
@@ -98,7 +99,7 @@ akin_status akin_matcher_new(const akin_predicate *predicate, const akin_field_l
             state->is_id = akin_path_is_id(path);
             state->is_mongodb_id = akin_datum_is(path, "_id");
             state->names_vectors =
-                node->test != AKIN_IS_NEW_GROUP &&
+                !akin_tests_group(node) &&
                 (akin_datum_is(path, "vector") ||
                  akin_fields_find(fields, (const char *)path->bytes, path->size) < fields->count);
         }
@@ -221,15 +222,14 @@ static bool test_path(akin_matcher *self, size_t index, const akin_datum *elemen
         if (tests_lists && walk.is_element)
             continue;
         passes |= test_value(self, index, &value, state->is_id);
-        if (node->test == AKIN_IS_NEW_GROUP ? value.kind != AKIN_NULL
-                                            : passes && !state->is_watched)
+        if (akin_tests_group(node) ? value.kind != AKIN_NULL : passes && !state->is_watched)
             return passes;
     }
     /* The id stands in for a missing "_id" only in comparisons. */
     if (state->is_mongodb_id && !walk.has_value) {
         const akin_datum id = akin_row_id(self->row);
         passes = test_value(self, index, &id, true) && node->test != AKIN_IS_PRESENT &&
-                 node->test != AKIN_IS_NEW_GROUP;
+                 !akin_tests_group(node);
     }
     return passes || (node->test == AKIN_IS_IN && node->operands && akin_walk_is_missing(&walk) &&
                       self->predicate->operands[node->first_operand].kind == AKIN_NULL);

@@ -7,7 +7,7 @@
 #include "protocol/fields.h"
 
 /* Returns whether one value meets a node's AKIN_IS_IN, AKIN_IS_IN_RANGE, AKIN_IS_PRESENT,
- * AKIN_IS_NEW_GROUP or AKIN_HAS_SIZE. It ignores `negated`, and takes a list whole. */
+ * a test of groups, or AKIN_HAS_SIZE. It ignores `negated`, and takes a list whole. */
 bool akin_value_passes(const akin_predicate *predicate, const akin_predicate_node *node,
                        const akin_datum *value);
 

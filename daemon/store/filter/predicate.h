@@ -14,9 +14,10 @@ typedef enum {
     AKIN_IS_IN,       /* A value at the path equals an operand. A missing path counts as null. */
     AKIN_IS_IN_RANGE, /* A value of the operand's kind compares with it as `orders` allows. */
     AKIN_IS_PRESENT,
-    AKIN_IS_NEW_GROUP, /* The first value, taken whole, is neither null nor an operand. */
-    AKIN_HAS_SIZE,     /* A list at the path has as many elements as the operand says. */
-    AKIN_HAS_ELEMENT,  /* An element of a list at the path passes the node's one child. */
+    AKIN_IS_NEW_GROUP,   /* The first value, taken whole, is neither null nor an operand. */
+    AKIN_IS_KNOWN_GROUP, /* The first value, taken whole, is an operand. */
+    AKIN_HAS_SIZE,       /* A list at the path has as many elements as the operand says. */
+    AKIN_HAS_ELEMENT,    /* An element of a list at the path passes the node's one child. */
     AKIN_HAS_PATTERN, /* The operand is a regular expression that occurs in a string at the path. */
 } akin_predicate_op;
 
@@ -46,6 +47,10 @@ typedef struct {
     uint8_t options; /* Those of an AKIN_HAS_PATTERN, as pattern.h numbers them. */
 } akin_predicate_node;
 
+static inline bool akin_tests_group(const akin_predicate_node *node) {
+    return node->test == AKIN_IS_NEW_GROUP || node->test == AKIN_IS_KNOWN_GROUP;
+}
+
 typedef struct {
     uint8_t *source; /* The msgpack that nodes and operands point into. It is also the cache key. */
     size_t source_size;
@@ -62,11 +67,11 @@ typedef struct {
 akin_status akin_predicate_compile(const msgpack_object *where, akin_account *account,
                                    akin_predicate **out, akin_error *err);
 /* Makes the predicate for a grouped search: the row's value at `path` is none of `values`, which
- * are sorted, with times as instants; or, if `negated`, is one of them or is missing. It takes
+ * are sorted, with times as instants; or, if `are_wanted`, is one of them. It takes
  * ownership of that malloc'd array, and borrows the bytes of the path and the values. Its mask can
  * be cached only if the key for that takes at most AKIN_OTHERS_SOURCE_BYTES. */
 akin_status akin_predicate_new_groups(const akin_datum *path, akin_datum *values, size_t count,
-                                      bool negated, akin_predicate **out, akin_error *err);
+                                      bool are_wanted, akin_predicate **out, akin_error *err);
 /* Accepts NULL. */
 void akin_predicate_free(akin_predicate *filter);
 
