@@ -173,7 +173,7 @@ static akin_status serve_on(akin_listener *listener, akin_config *config, akin_e
         AKIN_TRY(akin_config_data_dir(config->data_dir, err));
     if (akin_folder_open(config->data_dir, &folder, err) != AKIN_OK)
         return akin_fail(err, err->status, "%s; name another with --data-dir", err->message);
-    akin_status status = akin_folder_check_finished(&folder, err);
+    akin_status status = akin_folder_check_finished(folder.path, err);
     if (status == AKIN_OK)
         status = serve_from(&folder, listener, config, err);
     akin_folder_close(&folder);

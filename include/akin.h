@@ -185,6 +185,14 @@ AKIN_API akin_status akin_create(akin_client *client, const char *name,
                                  const akin_create_options *options, akin_error *err);
 AKIN_API akin_status akin_drop(akin_client *client, const char *name, akin_error *err);
 
+/* Gives a collection, or "model@NAME", the name `to`, in one durable step. No request finds `to`
+ * missing meanwhile. An open write stays with its collection, and fails if that is replaced. */
+AKIN_API akin_status akin_rename(akin_client *client, const char *name, const char *to,
+                                 uint64_t flags, akin_error *err);
+
+#define AKIN_RENAME_REPLACE 1u /* Drop the collection that is called `to`, if there is one. */
+#define AKIN_RENAME_SWAP 2u    /* That collection must exist, and takes the first one's name. */
+
 /* ---- Ids and filters ---- */
 
 /* A collection has integer ids or string ids, as its first row decides. Set one of the arrays. A
@@ -392,6 +400,15 @@ typedef void akin_progress(void *context, uint64_t done, uint64_t total);
  * it is of no use. `progress` may be NULL. */
 AKIN_API akin_status akin_backup(akin_client *client, const char *name, int file,
                                  akin_progress *progress, void *context, akin_error *err);
+
+/* Makes the collection `name`, or "model@NAME", from such a file, whole or not at all. A file from
+ * a stopped daemon's data folder will do too, and its log is then sent with it. Here `progress`
+ * counts bytes. It and `rows` may be NULL. */
+AKIN_API akin_status akin_restore(akin_client *client, const char *name, const char *path,
+                                  uint64_t flags, akin_progress *progress, void *context,
+                                  uint64_t *rows, akin_error *err);
+
+#define AKIN_RESTORE_REPLACE 1u /* Take the place of a collection of that name, in one step. */
 
 /* ---- Searching ---- */
 

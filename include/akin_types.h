@@ -39,7 +39,7 @@ typedef enum {
     AKIN_STORAGE = 11,    /* The disk is full, or has failed. */
     AKIN_DAMAGED = 12,    /* The collection's file is damaged, so it is not served. */
     AKIN_TIMEOUT = 13,    /* The request's time has run out. */
-    AKIN_CANCELLED = 14,  /* The client has cancelled the request. */
+    AKIN_CANCELLED = 14,  /* The client cancelled it, or its collection was replaced. */
     AKIN_DENIED = 15,     /* This user may only read. */
 } akin_status;
 

@@ -105,13 +105,26 @@ akin_status akin_folder_mark(const akin_folder *folder, bool unfinished, akin_er
     return AKIN_OK;
 }
 
-akin_status akin_folder_check_finished(const akin_folder *folder, akin_error *err) {
-    if (akin_is_absent(folder->path, MARK, ""))
+akin_status akin_folder_check_finished(const char *path, akin_error *err) {
+    if (akin_is_absent(path, MARK, ""))
         return AKIN_OK;
     return akin_fail(err, AKIN_DAMAGED,
                      "this backup failed or was interrupted, so it may lack collections; to use "
                      "those that it has, remove %s/" MARK,
-                     folder->path);
+                     path);
+}
+
+akin_status akin_folder_check_idle(const char *path, akin_error *err) {
+    int lock = open(akin_path_of(path, "lock", "").text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool is_locked = lock >= 0 && flock(lock, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (lock >= 0)
+        close(lock);
+    if (!is_locked)
+        return AKIN_OK;
+    return akin_fail(err, AKIN_STORAGE,
+                     "a daemon or a backup is using the folder %s, so its files may be changing; "
+                     "use a finished backup",
+                     path);
 }
 
 static bool ends_with(const char *text, const char *end) {

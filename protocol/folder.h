@@ -59,7 +59,9 @@ void akin_folder_close(akin_folder *folder);
 
 /* A backup marks its folder until it has copied everything, so that it cannot pass for whole. */
 akin_status akin_folder_mark(const akin_folder *folder, bool unfinished, akin_error *err);
-akin_status akin_folder_check_finished(const akin_folder *folder, akin_error *err);
+akin_status akin_folder_check_finished(const char *path, akin_error *err);
+/* Refuses a folder that a daemon or a backup has locked, since its files may be changing. */
+akin_status akin_folder_check_idle(const char *path, akin_error *err);
 
 typedef struct {
     struct dirent **entries; /* Each `d_name` is without its suffix. */

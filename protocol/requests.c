@@ -22,6 +22,7 @@
 #define WRITE {"write", SCALAR(INTEGER, write), .required = true, .help = "An open write"}
 #define BUFFER {"buffer", SCALAR(INTEGER, buffer), .required = true, .help = "An attached buffer"}
 #define OFFSET_IN_BUFFER {"offset", SCALAR(INTEGER, offset), .help = "The first byte; default 0"}
+#define FILE_SIZE(key, text) {#key, SCALAR(INTEGER, key), .most = 1000000000000000, .help = (text)}
 #define NAME_OR_WRITE \
     {"name", TEXT(name), .one_of = 'w', .help = "The collection, for a write of its own"}, \
     {"write", SCALAR(INTEGER, write), .one_of = 'w', .help = "The open write that this joins"}
@@ -149,6 +150,12 @@ const akin_op akin_ops[AKIN_OPS] = {
     [AKIN_OP_LIST] = {"list", no_keys, .help = "Describes every collection"},
     [AKIN_OP_DROP] = {"drop", KEYS(NAME), .writes = true,
         .help = "Removes a collection and its file"},
+    [AKIN_OP_RENAME] = {"rename", .writes = true, .help = "Gives a collection another name",
+        .keys = KEYS(NAME,
+            {"to", TEXT(to), .required = true, .help = "Its new name"},
+            {"replace", SCALAR(BOOL, replace), .help = "Drops a collection that has that name"},
+            {"swap", SCALAR(BOOL, swap),
+             .help = "That collection must exist, and takes the old name. Not with `replace`"})},
     [AKIN_OP_ACCEPT_LOSS] = {"accept_loss", KEYS(NAME), .writes = true,
         .help = "Serves a collection again without the commits that it has lost"},
 
@@ -203,6 +210,16 @@ const akin_op akin_ops[AKIN_OPS] = {
             ROW_CONTENTS)},
     [AKIN_OP_BACKUP] = {"backup", KEYS(NAME),
         .help = "Returns a collection as the bytes of a file that a daemon can load"},
+    [AKIN_OP_RESTORE] = {"restore", .writes = true,
+        .help = "Takes a part of such a file, and with the last makes a collection of it",
+        .keys = KEYS(NAME,
+            {"replace", SCALAR(BOOL, replace), .help = "Replaces a collection of that name"},
+            FILE_SIZE(size, "The size of the file"),
+            FILE_SIZE(log_size, "The size of its log, if it comes from a data folder"),
+            FILE_SIZE(count_size, "The size of its count, likewise"),
+            {"offset", SCALAR(INTEGER, offset), .help = "How many bytes have been sent before"},
+            {"data", OBJECT(BYTES, data), .goes_with = {"size"},
+             .help = "The next bytes. Without them, the restore is given up"})},
 
     [AKIN_OP_SEARCH] = {"search", .help = "Finds the best rows for each query",
         .keys = KEYS(NAME,

@@ -29,7 +29,7 @@ enum { AKIN_MAX_CHOSEN_ATTRIBUTES = 1024, AKIN_MAX_PROFILE_RUNS = 1000 };
  * The pointers lead into the parsed frame, and are NULL for absent keys. */
 typedef struct {
     uint64_t id, timeout_ms;
-    char op[32], name[129], model[129], kernel[49];
+    char op[32], name[129], to[129], model[129], kernel[49];
 
     /* What a collection is made with. */
     const msgpack_object *create, *field_specs;
@@ -52,7 +52,7 @@ typedef struct {
     /* Writes. */
     uint64_t write;
     const msgpack_object *attributes, *set;
-    bool replace, insert_only;
+    bool replace, swap, insert_only;
 
     /* Shared buffers, the reply's included. */
     const msgpack_object *reply_buffer, *data;
@@ -61,6 +61,7 @@ typedef struct {
     /* The options of single requests. */
     akin_query_options query;
     akin_optional_number beta, tolerance;
+    uint64_t log_size, count_size;
     uint64_t steps, attention, profile, protocol, request;
     bool clusters, drop_list, dry;
 } akin_arguments;
@@ -84,7 +85,8 @@ typedef struct {
     X(PAIRS, pairs) X(GRAPH, graph) X(DEDUPE, dedupe) X(MATRIX, matrix) X(HOPFIELD, hopfield)     \
     X(FUSE, fuse) X(ADD_MODEL, add_model) X(LIST_MODELS, list) X(DROP_MODEL, drop) X(RUN, run)    \
     X(KERNELS, kernels) X(TUNE, tune) X(ALLOCATE, allocate) X(FILL, fill)                         \
-    X(ACCEPT_LOSS, accept_loss) X(BACKUP, backup) X(COUNT_BY, count_by)
+    X(ACCEPT_LOSS, accept_loss) X(BACKUP, backup) X(COUNT_BY, count_by) \
+    X(RENAME, rename) X(RESTORE, restore)
 // clang-format on
 
 #define AKIN_OP_CONSTANT(OP, handler) AKIN_OP_##OP,

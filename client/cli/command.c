@@ -1,11 +1,12 @@
 #include "client/cli/command.h"
 
 const cli_command *const cli_commands[] = {
-    &cli_create, &cli_add,      &cli_search, &cli_pairs,       &cli_dedupe, &cli_graph,
-    &cli_matrix, &cli_hopfield, &cli_model,  &cli_fuse,        &cli_run,    &cli_kernels,
-    &cli_get,    &cli_update,   &cli_delete, &cli_count_rows,  &cli_export, &cli_list,
-    &cli_info,   &cli_drop,     &cli_backup, &cli_accept_loss, &cli_status, &cli_top,
-    &cli_bench,  NULL,
+    &cli_create,     &cli_add,     &cli_search,   &cli_pairs,       &cli_dedupe,
+    &cli_graph,      &cli_matrix,  &cli_hopfield, &cli_model,       &cli_fuse,
+    &cli_run,        &cli_kernels, &cli_get,      &cli_update,      &cli_delete,
+    &cli_count_rows, &cli_export,  &cli_list,     &cli_info,        &cli_rename,
+    &cli_drop,       &cli_backup,  &cli_restore,  &cli_accept_loss, &cli_status,
+    &cli_top,        &cli_bench,   NULL,
 };
 
 const cli_option_use cli_global_options[] = {

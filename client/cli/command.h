@@ -41,7 +41,7 @@ typedef struct {
 extern const cli_command cli_create, cli_add, cli_search, cli_get, cli_update, cli_delete,
     cli_count_rows, cli_export, cli_backup, cli_list, cli_info, cli_drop, cli_status, cli_top,
     cli_bench, cli_pairs, cli_dedupe, cli_graph, cli_matrix, cli_hopfield, cli_model, cli_fuse,
-    cli_run, cli_kernels, cli_accept_loss;
+    cli_run, cli_kernels, cli_accept_loss, cli_rename, cli_restore;
 
 /* The commands in the order of the help, ending at NULL. */
 extern const cli_command *const cli_commands[];

@@ -32,6 +32,8 @@
     X(CLI_REPLACE_WHERE, "--replace-where", TEXT(replace_where, "JSON", "a filter"))               \
     X(CLI_ALLOW_REPEATS, "--allow-repeats")                                                        \
     X(CLI_REPLACE, "--replace", FLAG(flags, AKIN_UPDATE_REPLACE))                                  \
+    X(CLI_SWAP, "--swap")                                                                          \
+    X(CLI_AS, "--as", TEXT(as, "NEW", "a collection's name"))                                      \
     X(CLI_WHERE, "--where", TEXT(where, "JSON", "a filter"))                                       \
     X(CLI_SET, "--set", TEXT(set, "JSON", "attributes"))                                           \
     X(CLI_ONLY, "--only", VALUE(only, parse_into_list, "ID,...", ID_LIST))                         \

@@ -36,7 +36,7 @@ typedef struct {
     bool given[CLI_OPTION_COUNT];
 
     const char *socket, *output, *queries, *filters, *meta, *where, *replace_where, *set;
-    const char *attention, *into, *search, *id_column, *vector_column, *by;
+    const char *attention, *into, *as, *search, *id_column, *vector_column, *by;
     cli_text_list only, exclude, ids, attributes, vectors, fields, weights, params;
     cli_then_list thens;
     akin_search_options search_options; /* Only the members that the table names. */

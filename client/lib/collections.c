@@ -13,6 +13,20 @@ akin_status akin_create(akin_client *client, const char *name, const akin_create
     return akin__round_trip(client, &call, err);
 }
 
+akin_status akin_rename(akin_client *client, const char *name, const char *to, uint64_t flags,
+                        akin_error *err) {
+    AKIN_TRY(akin__check_name(name, err));
+    AKIN_TRY(akin__check_name(to, err));
+    AKIN_TRY(akin__check_flags(flags, AKIN_RENAME_REPLACE | AKIN_RENAME_SWAP, err));
+    AKIN_TRY(akin__enter_to_write(client, err));
+    akin__call call = {.commits = true};
+    akin_writer *request = akin__request_about(client, &call, "rename", name);
+    akin_put_text(request, "to", to);
+    akin_put_bool(request, "replace", flags & AKIN_RENAME_REPLACE);
+    akin_put_bool(request, "swap", flags & AKIN_RENAME_SWAP);
+    return akin__round_trip(client, &call, err);
+}
+
 /* A request that has at most a name, and whose answer is a description or nothing. */
 typedef struct {
     const char *op;

@@ -27,8 +27,8 @@ static akin_status write_batch(akin_task *task, akin_error *err) {
     const akin_snapshot *snapshot = &self->read_request.snapshot;
     size_t bytes = akin_stored_bytes(&snapshot->collection->table);
     if (!self->file)
-        AKIN_TRY(
-            akin_file_create_backup(snapshot->collection->name, &self->reply, &self->file, err));
+        AKIN_TRY(akin_file_create_backup(self->read_request.request->arguments.name, &self->reply,
+                                         &self->file, err));
     for (size_t i = 0; i < self->count; i++)
         AKIN_TRY(akin_save_row(self->file, self->rows[i], self->vectors + i * bytes, bytes, err));
     return akin_view_diff_has_ended(&self->remaining)

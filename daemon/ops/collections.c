@@ -1,9 +1,10 @@
-/* create, drop and drop_model; and accept_loss, which serves a collection again without the
+/* create, rename, drop and drop_model; and accept_loss, which serves a collection again without the
  * commits that it has lost. */
 #include "daemon/query/dense/model.h"
 #include "daemon/request/arguments.h"
 #include "daemon/request/describe.h"
 #include "daemon/store/disk/load.h"
+#include "daemon/store/rename.h"
 
 static akin_status info(akin_request *request, akin_error *err) {
     akin_collection *collection;
@@ -40,29 +41,75 @@ static akin_status create(akin_request *request, akin_error *err) {
 
 const akin_handler akin_create_handler = {.state_bytes = sizeof(akin_step), .run = create};
 
+static void renamed(akin_renaming *renaming, const akin_error *error) {
+    akin_reply_outcome(akin_request_of(renaming), error);
+}
+
+static akin_status start_rename(akin_request *request, akin_error *err) {
+    const akin_arguments *arguments = &request->arguments;
+    akin_catalog *catalog = &request->service->catalog;
+    akin_renaming *renaming = request->state;
+    if (arguments->replace && arguments->swap)
+        return akin_fail(err, AKIN_INVALID, "a rename can either replace or swap, but not both");
+    akin_rename_mode mode = arguments->swap      ? AKIN_BY_SWAPPING
+                            : arguments->replace ? AKIN_BY_REPLACING
+                                                 : AKIN_IF_FREE;
+    *renaming =
+        (akin_renaming){catalog, catalog, arguments->name, arguments->to, mode, .done = renamed};
+    akin_rename_start(renaming);
+    return AKIN_OK;
+}
+
+static bool halt_rename(akin_request *request, const akin_error *why) {
+    return akin_rename_cancel(request->state, why);
+}
+
+const akin_handler akin_rename_handler = {
+    .state_bytes = sizeof(akin_renaming), .run = start_rename, .halt = halt_rename};
+
+typedef struct {
+    akin_dropping dropping;
+    akin_name_lock lock;
+    akin_model_name model;
+} drop_state;
+
+static bool drops_model(const akin_request *request) {
+    return akin_code_of(request->op) == AKIN_OP_DROP_MODEL;
+}
+
 static void dropped(akin_dropping *dropping, const akin_error *error) {
     akin_reply_outcome(akin_request_of(dropping), error);
 }
 
-static akin_status drop(akin_request *request, akin_error *err) {
-    akin_dropping *dropping = request->state;
+/* The lock only waits for renames. Those that wait behind it start after this has returned. */
+static void drop_now(akin_name_lock *lock) {
+    drop_state *self = AKIN_CONTAINER(lock, drop_state, lock);
+    akin_request *request = akin_request_of(self);
     akin_catalog *catalog = &request->service->catalog;
-    bool is_model = akin_code_of(request->op) == AKIN_OP_DROP_MODEL;
-    akin_model_name model;
     akin_collection *collection;
-    AKIN_TRY(is_model ? akin_name_model(request->arguments.model, &model, err)
-                      : akin_refuse_model_name(request, err));
-    if (akin_catalog_forget_if_gone(catalog, is_model ? model.text : request->arguments.name)) {
+    akin_error error;
+    akin_catalog_unlock(catalog, lock);
+    self->dropping.done = dropped;
+    if (akin_catalog_forget_if_gone(catalog, lock->names[0]))
         akin_reply_outcome(request, NULL);
-        return AKIN_OK;
-    }
-    AKIN_TRY((is_model ? akin_get_model : akin_get_collection)(request, &collection, err));
-    dropping->done = dropped;
-    akin_drop_collection(catalog, collection, dropping);
+    else if ((drops_model(request) ? akin_get_model : akin_get_collection)(request, &collection,
+                                                                           &error) != AKIN_OK)
+        akin_reply_error(request, &error);
+    else
+        akin_drop_collection(catalog, collection, &self->dropping);
+}
+
+static akin_status drop(akin_request *request, akin_error *err) {
+    drop_state *self = request->state;
+    AKIN_TRY(drops_model(request) ? akin_name_model(request->arguments.model, &self->model, err)
+                                  : akin_refuse_model_name(request, err));
+    const char *name = drops_model(request) ? self->model.text : request->arguments.name;
+    self->lock = (akin_name_lock){{name, name}, .granted = drop_now};
+    akin_catalog_lock(&request->service->catalog, &self->lock);
     return AKIN_OK;
 }
 
-const akin_handler akin_drop_handler = {.state_bytes = sizeof(akin_dropping), .run = drop};
+const akin_handler akin_drop_handler = {.state_bytes = sizeof(drop_state), .run = drop};
 
 static void accepted(akin_accepted_loss *loss, const akin_error *error) {
     akin_request *request = akin_request_of(loss);

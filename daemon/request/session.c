@@ -53,6 +53,8 @@ void akin_session_drop_handles(akin_session *session) {
         akin_transaction_abort(session->writes.entries[i].object);
     for (size_t i = 0; i < session->buffers.count; i++)
         akin_shared_release(session->buffers.entries[i].object);
+    akin_restore_discard(session->restore);
+    session->restore = NULL;
     free(session->writes.entries);
     free(session->buffers.entries);
     session->writes = session->buffers = (akin_handles){0};

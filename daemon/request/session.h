@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/request/service.h"
+#include "daemon/store/restore.h"
 
 /* A client's memory, mapped here. The client may change it at any time. */
 typedef struct akin_shared {
@@ -70,6 +71,7 @@ struct akin_session {
     akin_request *parked;
     msgpack_zone *spare_zone; /* Left by a small request, for parsing the next. Or NULL. */
     akin_handles buffers, writes;
+    akin_restoring *restore; /* The restore that waits for its next part, or NULL. */
     size_t holds; /* A reference count: one until it is closed, and one for each request. */
 };
 

@@ -20,35 +20,104 @@ static akin_collection *lookup(const akin_catalog *catalog, const char *name) {
     return found ? catalog->collections[at] : NULL;
 }
 
-static akin_status insert(akin_catalog *catalog, const char *name, const akin_spec *spec,
-                          akin_collection **out, akin_error *err) {
-    AKIN_TRY(akin_check_name(akin_without_model_prefix(name), err));
-    if (catalog->count >= catalog->limit)
+static bool locks_name(const akin_name_lock *lock, const char *name) {
+    return strcmp(lock->names[0], name) == 0 || strcmp(lock->names[1], name) == 0;
+}
+
+static akin_name_lock *first_lock_of(const akin_catalog *catalog, const char *name) {
+    akin_name_lock *lock = catalog->locks;
+    while (lock && !locks_name(lock, name))
+        lock = lock->next;
+    return lock;
+}
+
+/* A holder may unlock within `granted`, so the search begins anew after each. */
+static void grant_locks(akin_catalog *catalog) {
+    if (catalog->is_granting)
+        return;
+    catalog->is_granting = true;
+    for (akin_name_lock *lock = catalog->locks; lock;) {
+        if (lock->is_held || first_lock_of(catalog, lock->names[0]) != lock ||
+            first_lock_of(catalog, lock->names[1]) != lock) {
+            lock = lock->next;
+            continue;
+        }
+        lock->is_held = true;
+        lock->granted(lock);
+        lock = catalog->locks;
+    }
+    catalog->is_granting = false;
+}
+
+static akin_name_lock **link_to(akin_catalog *catalog, const akin_name_lock *lock) {
+    akin_name_lock **link = &catalog->locks;
+    while (*link != lock)
+        link = &(*link)->next;
+    return link;
+}
+
+void akin_catalog_lock(akin_catalog *catalog, akin_name_lock *lock) {
+    *link_to(catalog, NULL) = lock;
+    grant_locks(catalog);
+}
+
+void akin_catalog_unlock(akin_catalog *catalog, akin_name_lock *lock) {
+    *link_to(catalog, lock) = lock->next;
+    grant_locks(catalog);
+}
+
+akin_status akin_catalog_make_room(akin_catalog *catalog, akin_error *err) {
+    size_t taken = catalog->count + catalog->reserved;
+    if (taken >= catalog->limit)
         return akin_fail(err, AKIN_LIMIT,
                          "there are %zu collections already; drop one, or raise limits.collections",
-                         catalog->count);
-    if (catalog->count == catalog->capacity) {
-        size_t capacity = 2 * catalog->capacity + 8;
-        akin_collection **grown =
-            reallocarray(catalog->collections, capacity, sizeof(akin_collection *));
-        if (!grown)
-            return akin_fail(err, AKIN_EXHAUSTED, "no memory for a longer list of collections");
-        catalog->collections = grown;
-        catalog->capacity = capacity;
-    }
-    AKIN_TRY(akin_collection_new(catalog->resources, name, spec, out, err));
-    size_t at = akin_catalog_position(catalog, name);
+                         taken);
+    if (taken < catalog->capacity)
+        return AKIN_OK;
+    size_t capacity = 2 * catalog->capacity + 8;
+    akin_collection **grown =
+        reallocarray(catalog->collections, capacity, sizeof(akin_collection *));
+    if (!grown)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory for a longer list of collections");
+    catalog->collections = grown;
+    catalog->capacity = capacity;
+    return AKIN_OK;
+}
+
+void akin_catalog_put(akin_catalog *catalog, akin_collection *collection) {
+    size_t at = akin_catalog_position(catalog, collection->name);
     memmove(&catalog->collections[at + 1], &catalog->collections[at],
             (catalog->count++ - at) * sizeof(akin_collection *));
-    catalog->collections[at] = *out;
+    catalog->collections[at] = collection;
+}
+
+void akin_catalog_remove(akin_catalog *catalog, const akin_collection *collection) {
+    size_t at = akin_catalog_position(catalog, collection->name);
+    memmove(&catalog->collections[at], &catalog->collections[at + 1],
+            (--catalog->count - at) * sizeof(akin_collection *));
+}
+
+static akin_status insert(akin_catalog *catalog, const char *name, const akin_spec *spec,
+                          akin_collection **out, akin_error *err) {
+    const akin_name_lock *lock = first_lock_of(catalog, name);
+    AKIN_TRY(akin_check_name(akin_without_model_prefix(name), err));
+    if (lock && lock->is_held) {
+        akin_error_set(err, AKIN_EXISTS,
+                       "another collection is just taking the name \"%s\"; nothing was stored, so "
+                       "try again",
+                       name);
+        err->retryable = true;
+        return AKIN_EXISTS;
+    }
+    AKIN_TRY(akin_catalog_make_room(catalog, err));
+    AKIN_TRY(akin_collection_new(catalog->resources, name, spec, out, err));
+    akin_catalog_put(catalog, *out);
     return AKIN_OK;
 }
 
 /* Leaves the collection's file alone, and hands the catalog's reference to the caller. */
 static void take_out(akin_catalog *catalog, akin_collection *collection) {
-    size_t at = akin_catalog_position(catalog, collection->name);
-    memmove(&catalog->collections[at], &catalog->collections[at + 1],
-            (--catalog->count - at) * sizeof(akin_collection *));
+    akin_catalog_remove(catalog, collection);
     collection->dropped = true;
 }
 
@@ -58,7 +127,7 @@ static akin_status check_served(akin_catalog *catalog, const char *name, akin_er
     if (!unserved || unserved->allows_loader)
         return AKIN_OK;
     return akin_fail(err, unserved->why.status, "\"%s\" is not served: %s", name,
-                     unserved->loading ? "it is being loaded; wait for `akin accept-loss` to end"
+                     unserved->loading ? "it is being loaded or replaced; wait for that to end"
                                        : unserved->why.message);
 }
 

@@ -6,6 +6,7 @@
  * that it began with. A write builds the next view, saves the difference and then publishes it.
  * What all collections share, such as the engine and the disk threads, is in resources.h.
  *
+ * - rename.h and restore.h put a collection under a name.
  * - data/ has rows, attribute values and the memory budget.
  * - fields/ has the schema, and what depends on the kind of a field.
  * - state/ has views, their pages, and the index of ids.
@@ -27,17 +28,29 @@
 typedef struct akin_unserved {
     struct akin_unserved *next;
     akin_error why;
-    bool loading;       /* `akin accept-loss` is loading it again. */
+    bool loading;       /* `akin accept-loss` is loading it again, or it is being replaced. */
     bool allows_loader; /* Set while that load begins its write, which no other write may join. */
     char name[];
 } akin_unserved;
+
+/* A lock keeps a rename from overlapping a drop or another rename of the same names, and keeps new
+ * collections from taking them. Locks are granted in the order in which they were asked for. */
+typedef struct akin_name_lock {
+    const char *names[2]; /* They may be the same. */
+    void (*granted)(struct akin_name_lock *lock);
+    bool is_held;
+    struct akin_name_lock *next;
+} akin_name_lock;
 
 typedef struct {
     akin_resources *resources;
     size_t limit;
     akin_collection **collections; /* Sorted by name; some may not be visible yet. */
     size_t count, capacity;
+    size_t reserved; /* Places that are kept for collections which are being restored. */
     akin_unserved *unserved;
+    akin_name_lock *locks;
+    bool is_granting;
 } akin_catalog;
 
 /* The result is borrowed. Call akin_collection_hold to keep it. */
@@ -52,6 +65,16 @@ akin_status akin_catalog_begin_write(akin_catalog *catalog, const char *name,
                                      akin_error *err);
 void akin_catalog_end_write(akin_catalog *catalog, akin_collection *collection);
 
+/* Zero the lock's other members first. `granted` may be called before this returns. */
+void akin_catalog_lock(akin_catalog *catalog, akin_name_lock *lock);
+/* This also withdraws a lock that is still waiting. */
+void akin_catalog_unlock(akin_catalog *catalog, akin_name_lock *lock);
+
+/* These three are for a rename. They move the catalog's reference, and touch no file. */
+akin_status akin_catalog_make_room(akin_catalog *catalog, akin_error *err);
+void akin_catalog_put(akin_catalog *catalog, akin_collection *collection);
+void akin_catalog_remove(akin_catalog *catalog, const akin_collection *collection);
+
 typedef struct akin_dropping {
     /* Called once the file is deleted and, unless a request still holds the collection, its memory
      * is free. */
@@ -61,8 +84,9 @@ typedef struct akin_dropping {
     akin_free_listener freed;
 } akin_dropping;
 
-/* Drops a collection. Its name is free at once, then its file is deleted, and then its memory is
- * freed. Zero `dropping` except for `done`, which may be called before this returns. */
+/* Drops a collection that is in no rename. Its name is free at once, then its file is deleted, and
+ * then its memory is freed. Zero `dropping` except for `done`, which may be called before this
+ * returns. */
 void akin_drop_collection(akin_catalog *catalog, akin_collection *collection,
                           akin_dropping *dropping);
 

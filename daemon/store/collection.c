@@ -94,6 +94,14 @@ void akin_collection_release(akin_collection *collection) {
 akin_status akin_check_writable(const akin_collection *collection, akin_error *err) {
     if (collection->resources->stopping)
         return akin_fail(err, AKIN_UNAVAILABLE, "akind is stopping; nothing was stored");
+    if (collection->replaced) {
+        akin_error_set(err, AKIN_CANCELLED,
+                       "\"%s\" was replaced by another collection during this write; nothing was "
+                       "stored",
+                       collection->name);
+        err->retryable = true;
+        return AKIN_CANCELLED;
+    }
     if (collection->dropped)
         return akin_fail(err, AKIN_NOT_FOUND,
                          "\"%s\" was dropped during this write; nothing was stored",

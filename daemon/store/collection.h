@@ -13,6 +13,11 @@ typedef struct akin_free_listener {
     void (*done)(struct akin_free_listener *waiter);
 } akin_free_listener;
 
+/* While a collection has one of these, it starts no commit. */
+typedef struct akin_commit_pause {
+    void (*is_idle)(struct akin_commit_pause *pause); /* Follows the end of a running commit. */
+} akin_commit_pause;
+
 /* Caches how alike a sample of Hopfield patterns was, with the mask and field that it came from. */
 typedef struct {
     uint64_t serial;
@@ -51,7 +56,7 @@ struct akin_collection {
     size_t references;
     size_t readers, writers; /* References held by requests, which a slow client can prolong. */
     bool visible;            /* False until the write that creates it has committed. */
-    bool dropped;
+    bool dropped, replaced;  /* One that another has replaced counts as dropped too. */
     akin_free_listener *on_freed; /* If set, it is notified when the collection has been freed. */
 
     akin_table table;
@@ -67,6 +72,7 @@ struct akin_collection {
     struct {
         TAILQ_HEAD(, akin_pending_write) queue; /* The running commit's writes come first. */
         struct akin_running_commit *running;
+        akin_commit_pause *pause;
     } commits;
 
     akin_basis_state basis;

@@ -72,7 +72,7 @@ _akin_offer_operand() {
     *:model:*) ;;
     *)
         case $#:$synopsis in
-        1:NAME* | 1:'[NAME]'*) _akin_offer_listed list ;;
+        1:NAME* | 1:'[NAME]'* | [12]:OLD*) _akin_offer_listed list ;;
         1:MODEL*) _akin_offer_listed model list ;;
         1:KERNEL*) _akin_offer_kernels engine ;;
         *:'[KERNEL]...') _akin_offer_kernels ;;

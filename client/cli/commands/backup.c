@@ -113,9 +113,7 @@ const cli_command cli_backup = {
     .summary = "Copy collections into a folder, while they are in use",
     .details = "Without NAME it copies the models, and all collections that are not ephemeral,\n"
                "each as it is at one moment. A model's NAME is model@ and its own.\n"
-               "To restore them, start akind with --data-dir on a copy of DIR. To restore one,\n"
-               "stop akind, move NAME.akin and NAME.akin-wal out of its folder, and copy\n"
-               "NAME.akin in.\n",
+               "akin restore puts them back into a running daemon.\n",
     .examples = "  akin backup /backups/akin-$(date +%F)\n",
     .min_operands = 1,
     .max_operands = SIZE_MAX,

@@ -25,6 +25,7 @@ from .blocking import Client, Write, connect, start
 from .daemon import Daemon
 from .errors import (
     AkinError,
+    CancelledError,
     DamagedError,
     DeniedError,
     DeviceError,
@@ -60,6 +61,7 @@ __version__ = "0.1.0"
 __all__ = [
     "AkinError",
     "Chain",
+    "CancelledError",
     "Client",
     "Attribute",
     "Collection",

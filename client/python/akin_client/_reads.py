@@ -1,7 +1,5 @@
 """The requests that change nothing. Each function here is a method of both clients."""
 
-import os
-import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from mmap import mmap
 from operator import itemgetter
@@ -10,10 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from . import _replies as replies
-from ._base import Path
 from ._chain import Chain
 from ._connection import MOST_REPLY_BYTES, PROTOCOL, Message
-from ._execute import ReadRequest, message, whole
+from ._execute import ReadRequest, message
 from ._filters import filter_to_json
 from ._inputs import (
     Ids,
@@ -27,10 +24,9 @@ from ._inputs import (
     tensors_in,
     vectors_of,
 )
-from ._pool import Link
 from ._search import Search, copy_of_filter
 from ._tensors import Array, Tensor, decode
-from .errors import ExistsError, InvalidError
+from .errors import InvalidError
 from .kernels import Form, Kernels, Profile
 from .results import (
     Collection,
@@ -478,37 +474,3 @@ def run(
     # Enough for the fft of real numbers. A larger result comes through the socket.
     room = 2 * max((tensor.nbytes for tensor in program.tensors), default=0)
     return ReadRequest(request, replies.values_in, join, program.tensors, room)
-
-
-async def backup(link: Link, name: str, file: Path) -> int:
-    """Write a collection as it is now into a new file, and return its number of rows.
-
-    The file appears only once it is whole. A daemon loads it from its data folder as `NAME.akin`.
-    """
-    if os.path.lexists(file):
-        raise ExistsError(f"{os.fspath(file)} exists already; back up to a new file")
-    folder = os.path.dirname(os.path.abspath(file))
-    descriptor, unfinished = tempfile.mkstemp(".akin-new", dir=folder)
-    try:
-        with open(descriptor, "wb") as out:
-
-            def write(part: Message, _: object) -> int:
-                for page in part["pages"]:
-                    out.seek(page["offset"])
-                    out.write(page["data"])
-                return int(part["total"])
-
-            request: ReadRequest[int, int] = ReadRequest(message("backup", name=name), write, max)
-            rows = await whole(lambda: request)(link)
-            out.flush()
-            os.fsync(descriptor)
-        os.rename(unfinished, file)
-    except BaseException:
-        os.unlink(unfinished)
-        raise
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-    return rows

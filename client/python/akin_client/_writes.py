@@ -78,6 +78,16 @@ async def drop(link: Link, name: str, *, missing_ok: bool = False) -> None:
             raise
 
 
+async def rename(
+    link: Link, name: str, to: str, *, replace: bool = False, swap: bool = False
+) -> None:
+    """Give a collection another name, in one durable step.
+
+    With `replace`, a collection of that name is dropped. With `swap`, it takes the old name.
+    """
+    await _ask(link, message("rename", name=name, to=to, replace=replace, swap=swap))
+
+
 async def accept_loss(link: Link, name: str) -> int:
     """Serve a collection again without the commits that it has lost, and return their number."""
     return int((await _ask(link, message("accept_loss", name=name)))["lost_commits"])

@@ -8,6 +8,7 @@ import select
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from . import _backups as backups
 from . import _reads as reads
 from . import _writes as writes
 from ._base import RECONNECT_SECONDS, BaseClient, Path
@@ -98,7 +99,9 @@ class AsyncClient(BaseClient):
     fuse = _method(whole(reads.fuse))
     kernels = _method(whole(reads.kernels))
     run = _method(whole(reads.run))
-    backup = _method(reads.backup)
+    backup = _method(backups.backup)
+    backup_all = _method(backups.backup_all)
+    restore = _method(backups.restore)
 
     iter_export = _plain(streamed(reads.export))
     iter_search = _plain(streamed(reads.search))
@@ -109,6 +112,7 @@ class AsyncClient(BaseClient):
 
     create = _method(writes.create)
     drop = _method(writes.drop)
+    rename = _method(writes.rename)
     accept_loss = _method(writes.accept_loss)
     add = _method(writes.add)
     update = _method(writes.update)

@@ -6,6 +6,7 @@ import functools
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Mapping
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from . import _backups as backups
 from . import _reads as reads
 from . import _writes as writes
 from ._base import RECONNECT_SECONDS, BaseClient, Path
@@ -101,7 +102,9 @@ class Client(BaseClient):
     fuse = _method(whole(reads.fuse), finish)
     kernels = _method(whole(reads.kernels), finish)
     run = _method(whole(reads.run), finish)
-    backup = _method(reads.backup, finish)
+    backup = _method(backups.backup, finish)
+    backup_all = _method(backups.backup_all, finish)
+    restore = _method(backups.restore, finish)
 
     iter_export = _method(streamed(reads.export), _iterate)
     iter_search = _method(streamed(reads.search), _iterate)
@@ -112,6 +115,7 @@ class Client(BaseClient):
 
     create = _method(writes.create, finish)
     drop = _method(writes.drop, finish)
+    rename = _method(writes.rename, finish)
     accept_loss = _method(writes.accept_loss, finish)
     add = _method(writes.add, finish)
     update = _method(writes.update, finish)

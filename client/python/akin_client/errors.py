@@ -44,6 +44,12 @@ class DeniedError(AkinError):
     code, category = "denied", "request"
 
 
+class CancelledError(AkinError):
+    """The daemon gave the request up, as it does a write whose collection is replaced meanwhile."""
+
+    code, category = "cancelled", "request"
+
+
 class TimedOutError(AkinError, TimeoutError):
     """The client's timeout has passed."""
 

@@ -1,5 +1,6 @@
 #include "daemon/store/disk/load.h"
 
+#include "daemon/store/disk/upload.h"
 #include "daemon/store/write/transaction.h"
 #include "daemon/util/log.h"
 
@@ -24,6 +25,7 @@ struct akin_loading {
     /* Set if this loads one collection again, while the others are served. */
     akin_accepted_loss *loss;
     akin_unserved *unserved;
+    akin_private_load *private; /* Set if this loads a file that is being restored. */
 
     /* The rest describes the collection that is being loaded. */
     akin_task task;
@@ -45,6 +47,8 @@ static akin_resources *resources_of(const akin_loading *self) {
 }
 
 static const char *name_of(const akin_loading *self) {
+    if (self->private)
+        return self->private->name;
     return self->unserved ? self->unserved->name : self->names.entries[self->current]->d_name;
 }
 
@@ -62,7 +66,8 @@ static akin_status end_file(akin_task *task, akin_error *err) {
         return AKIN_OK;
     }
     akin_file_close(self->file);
-    akin_loss_report(resources_of(self)->folder, name_of(self), &self->error);
+    if (!self->private)
+        akin_loss_report(resources_of(self)->folder, name_of(self), &self->error);
     return AKIN_OK;
 }
 
@@ -96,6 +101,11 @@ static void file_ended(akin_task *task) {
     bool is_unserved = has_failed(self) && !resources_of(self)->stopping;
     if (self->error.status == AKIN_OK)
         self->collection->file = self->file;
+    if (self->private) {
+        self->private->done(self->private, self->error.status == AKIN_OK ? NULL : &self->error);
+        free(self);
+        return;
+    }
     if (is_unserved)
         report_failure(self);
     if (self->loss) {
@@ -153,7 +163,7 @@ static akin_status add_row(batch *to, const akin_file_row *row, akin_budget *bud
     copy_vectors(&to->step.vectors, change->count, row->vector);
     change->rows[change->count].number = row->number;
     return akin_row_init(&change->rows[change->count++], &id, row->attributes, row->attributes_size,
-                         budget, akin_change_budget_use(AKIN_LOAD_ROWS), err);
+                         budget, akin_change_budget_use(change->kind), err);
 }
 
 static akin_status read_batch(akin_task *task, akin_error *err) {
@@ -161,7 +171,8 @@ static akin_status read_batch(akin_task *task, akin_error *err) {
     akin_budget *budget = &resources_of(self)->budget;
     akin_step *step = &self->filling->step;
     size_t most = batch_rows(&self->header);
-    AKIN_TRY(akin_change_new(AKIN_LOAD_ROWS, most, budget, &step->change, err));
+    AKIN_TRY(akin_change_new(self->private ? AKIN_RESTORE_ROWS : AKIN_LOAD_ROWS, most, budget,
+                             &step->change, err));
     step->change->ids = self->header.ids;
     for (step->change->count = 0; step->change->count < most && !step->commits;) {
         akin_file_row row;
@@ -187,6 +198,7 @@ static void batch_read(akin_task *task) {
     akin_transaction *write = self->write;
     self->filling = NULL;
     record_error(self, &task->error);
+    record_error(self, self->private ? self->private->cancellation : NULL);
     if (self->error.status != AKIN_OK) {
         akin_change_free(step->change, &resources_of(self)->budget);
         batch_stored(step, NULL);
@@ -224,8 +236,8 @@ static void pump(akin_loading *self) {
 static akin_status open_file(akin_task *task, akin_error *err) {
     akin_loading *self = AKIN_CONTAINER(task, akin_loading, task);
     self->file = NULL;
-    return akin_file_open(resources_of(self)->folder, name_of(self), &self->header, &self->file,
-                          err);
+    const char *folder = self->private ? self->private->folder : resources_of(self)->folder;
+    return akin_file_open(folder, name_of(self), &self->header, &self->file, err);
 }
 
 /* What fitted when it was stored must fit again, though its rows may now take more memory or be
@@ -255,7 +267,7 @@ static akin_status begin_write(akin_loading *self, akin_error *err) {
     AKIN_TRY(status);
     self->collection = (akin_collection *)akin_transaction_target(self->write);
     /* The limits stay as they are while clients are served, or their writes would pass them too. */
-    if (!self->loss)
+    if (!self->loss && !self->private)
         relax_limits(self);
     return AKIN_OK;
 }
@@ -280,6 +292,7 @@ akin_status akin_loading_start(akin_catalog *catalog, akin_loading **out, akin_e
     if (!self)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to load collections");
     self->catalog = catalog;
+    akin_uploads_remove(catalog->resources->folder);
     akin_status status = akin_folder_list(catalog->resources->folder, &self->names, err);
     if (status != AKIN_OK) {
         free(self);
@@ -339,5 +352,15 @@ akin_status akin_load_despite_loss(akin_catalog *catalog, const char *name,
     self->unserved = unserved;
     unserved->loading = true;
     submit(self, accept_loss, loss_accepted);
+    return AKIN_OK;
+}
+
+akin_status akin_load_privately(akin_catalog *catalog, akin_private_load *load, akin_error *err) {
+    akin_loading *self = calloc(1, sizeof *self);
+    if (!self)
+        return akin_fail(err, AKIN_EXHAUSTED, "no memory to load \"%s\"", load->name);
+    self->catalog = catalog;
+    self->private = load;
+    submit(self, open_file, file_opened);
     return AKIN_OK;
 }

@@ -27,3 +27,13 @@ typedef struct akin_accepted_loss {
 
 akin_status akin_load_despite_loss(akin_catalog *catalog, const char *name,
                                    akin_accepted_loss *loss, akin_error *err);
+
+/* Loads one file from another folder into a catalog of its own, within the limits of a write. */
+typedef struct akin_private_load {
+    const char *folder, *name;
+    /* Called exactly once, in a later turn of the loop. `error` is NULL on success. */
+    void (*done)(struct akin_private_load *load, const akin_error *error);
+    const akin_error *cancellation; /* Once its status is set, the load ends at its next batch. */
+} akin_private_load;
+
+akin_status akin_load_privately(akin_catalog *catalog, akin_private_load *load, akin_error *err);

@@ -25,7 +25,7 @@ static akin_status insert(const akin_applier *self, akin_row *row, akin_error *e
                          "\"%s\" has had %zu new rows since akind started; restart it",
                          collection->name, AKIN_MAX_ROWS);
     row->ordinal = draft->next_ordinal++;
-    if (self->change->kind != AKIN_LOAD_ROWS)
+    if (!akin_change_is_from_file(self->change))
         row->number = draft->next_number++;
     if (draft->ids == AKIN_IDS_INTEGER && row->id >= draft->next_id)
         draft->next_id = row->id + (row->id < INT64_MAX);
@@ -41,6 +41,8 @@ static akin_status check_replacement(const akin_applier *self, const akin_row *o
     akin_datum id = akin_row_id(old);
     unsigned lost = change->kept_fields & akin_slots_fields(&collection->pool.slots, old->slot) &
                     ~akin_slots_fields(&collection->pool.slots, row->slot);
+    if (change->kind == AKIN_RESTORE_ROWS)
+        return akin_fail(err, AKIN_DAMAGED, "the backup is damaged: it has an id twice");
     if (change->kind == AKIN_LOAD_ROWS)
         return akin_fail(err, AKIN_DAMAGED, "its file has an id twice; restore it from a backup");
     if (change->insert_only)

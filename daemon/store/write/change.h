@@ -6,7 +6,8 @@
 
 typedef enum {
     AKIN_UPSERT,
-    AKIN_LOAD_ROWS, /* Rows read from the collection's file, which already have their numbers. */
+    AKIN_LOAD_ROWS,    /* Rows read from the collection's file, which already have their numbers. */
+    AKIN_RESTORE_ROWS, /* Likewise from a backup, so they are held to the limits of a write. */
     AKIN_MERGE_ATTRIBUTES,
     AKIN_REPLACE_ATTRIBUTES,
     AKIN_REPLACE_VECTORS, /* The rows keep their attributes, and the fields in `kept_fields`. */
@@ -86,8 +87,12 @@ static inline akin_budget_use akin_change_budget_use(akin_change_kind kind) {
     return recovers ? AKIN_TO_RECOVER : AKIN_TO_GROW;
 }
 
+static inline bool akin_change_is_from_file(const akin_change *change) {
+    return change->kind == AKIN_LOAD_ROWS || change->kind == AKIN_RESTORE_ROWS;
+}
+
 static inline bool akin_change_adds_rows(const akin_change *change) {
-    return change->kind == AKIN_UPSERT || change->kind == AKIN_LOAD_ROWS;
+    return change->kind == AKIN_UPSERT || akin_change_is_from_file(change);
 }
 
 static inline bool akin_change_has_vectors(const akin_change *change) {

@@ -63,6 +63,8 @@ static void end(commit *self, akin_pending_write *answered, const akin_error *er
     }
     collection->commits.running = NULL;
     free(self);
+    if (collection->commits.pause)
+        collection->commits.pause->is_idle(collection->commits.pause);
     start_next(collection);
     akin_collection_release(collection);
 }
@@ -275,8 +277,8 @@ static void take_group(akin_pending_write *first) {
 }
 
 static void start_next(akin_collection *collection) {
-    for (akin_pending_write *first;
-         !collection->commits.running && (first = TAILQ_FIRST(&collection->commits.queue));) {
+    for (akin_pending_write *first; !collection->commits.running && !collection->commits.pause &&
+                                    (first = TAILQ_FIRST(&collection->commits.queue));) {
         commit *self = malloc(sizeof *self);
         if (!self) {
             answer(collection, first,
@@ -297,6 +299,11 @@ void akin_commit(akin_collection *collection, akin_pending_write *pending) {
     TAILQ_INSERT_TAIL(&collection->commits.queue, pending, link);
     start_next(akin_collection_hold(collection));
     akin_collection_release(collection);
+}
+
+void akin_commits_resume(akin_collection *collection) {
+    collection->commits.pause = NULL;
+    start_next(collection);
 }
 
 bool akin_commit_cancel(akin_collection *collection, akin_pending_write *pending,

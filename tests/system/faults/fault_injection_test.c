@@ -173,6 +173,15 @@ static akin_status drop(akin_error *err) {
     return akin_drop(client, "c", err);
 }
 
+static akin_status give_new_name(akin_error *err) {
+    return akin_rename(client, "c", "new", 0, err);
+}
+
+static akin_status restore(akin_error *err) {
+    return akin_restore(client, "new", test_source_path("tests/stored/format-1/named.akin"), 0,
+                        NULL, NULL, NULL, err);
+}
+
 static void note(double value) {
     size_t at = strlen(answer);
     snprintf(answer + at, sizeof answer - at, "%s%.3g", at ? " " : "", value);
@@ -291,7 +300,9 @@ static const struct {
     {fuse, "", "a=0 b=3 c=5 | a=0 c=5 | 2"},
     {run_chains, "c=1 7", FIRST_STATE},
     {add_chain, "", "a=0 d=1 b=3 c=5 | a=0 c=5 | 1"},
-    {back_up, "192 KiB", FIRST_STATE},
+    {back_up, "12 KiB", FIRST_STATE},
+    {give_new_name, "", "1"},
+    {restore, "", "a=0 b=3 c=5 | a=0 c=5 | 2"},
     {update_in_parts, "", "a=0 c=2 b=3 | a=0 c=2 b=3 | 1"},
 };
 

@@ -80,6 +80,10 @@ TEST(a_read_only_user_can_read_all_and_change_nothing) {
                  "update");
     ASSERT_FAILS(akin_delete_where(client, "c", "{}", NULL, &err), AKIN_DENIED, "delete");
     ASSERT_FAILS(akin_drop(client, "c", &err), AKIN_DENIED, "drop");
+    ASSERT_FAILS(akin_rename(client, "c", "d", 0, &err), AKIN_DENIED, "rename");
+    ASSERT_FAILS(akin_restore(client, "d", test_source_path("tests/stored/format-1/named.akin"), 0,
+                              NULL, NULL, NULL, &err),
+                 AKIN_DENIED, "restore");
     ASSERT_FAILS(akin_create(client, "d",
                              &(akin_create_options)AKIN_INIT(akin_create_options, .dim = 1), &err),
                  AKIN_DENIED, "create");
