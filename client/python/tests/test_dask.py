@@ -236,7 +236,8 @@ def test_an_update_that_would_overfill_a_row_changes_no_shard(cluster):
         ([8, 8], [{"a": 1}, {"b": 1}]),
         ([9], [{"abcd": 1}]),  # One byte too many.
     ):
-        with pytest.raises(akin_client.LimitError, match=f"the id {ids[0]} .*may have") as raised:
+        words = f"the id {ids[0]} .*may " + ("take at most" if ids == [9] else "have")
+        with pytest.raises(akin_client.LimitError, match=words) as raised:
             cluster.update("rows", [*range(8), *ids], [{"seen": True}] * 8 + last)
         assert "repeat" not in str(raised.value)
     assert cluster.count("rows", where={"seen": True}) == 0
