@@ -290,3 +290,23 @@ def test_a_column_is_built_anew_after_a_row_that_is_too_long_for_the_loop(akin):
     assert akin.count("c", where={"a": {"$gt": 1998}}) == 2
     akin.delete("c", where={"a": {"$gte": 5}})
     assert akin.status()["memory"]["columns"] == 0
+
+
+def test_columns_keep_within_the_limit_and_give_way_to_rows(folder):
+    limit, paths = 16 << 20, [f"p{n}" for n in range(30)]
+    with akin_client.start(folder, backend="cpu", settings={"memory.attributes": "16M"}) as akin:
+        rows = [dict.fromkeys(paths, n % 100) for n in range(20000)]
+        akin.add("c", np.ones((len(rows), 1)), attributes=rows)
+
+        def room_after_filters(value):
+            for path in paths:
+                assert akin.count("c", where={path: value}) == 200
+            assert akin.count("c", where=dict.fromkeys(paths, value)) == 200
+            return akin.status()["memory"]["columns"]
+
+        assert limit // 8 < room_after_filters(1) <= limit // 4
+        with pytest.raises(akin_client.ExhaustedError):
+            for _ in range(200):
+                akin.add("other", np.ones((1, 1)), attributes=[{"text": "x" * 100_000}])
+        assert akin.status()["memory"]["attributes"] > limit * 0.9
+        assert room_after_filters(2) <= limit // 12

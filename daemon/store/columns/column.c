@@ -153,6 +153,8 @@ static bool posts_several_key(const akin_column *column, akin_slot_keys row) {
 static bool announce(akin_column_state *state, uint32_t slot, akin_slot_keys row) {
     akin_column *column = state->column;
     serials_of(state)[slot / AKIN_BLOCK_KEYS] = state->keys.serial = next_serial();
+    if (!column->postings.buckets)
+        return true;
     akin_postings_note_change(&column->postings, slot);
     for (const uint64_t *key = row.keys; key < row.keys + row.count; key++)
         if (*key && !akin_postings_add(&column->postings, *key, slot, &column->memory))
@@ -310,11 +312,13 @@ static inline void post(akin_postings *postings, bool places, uint64_t key, uint
         akin_postings_count(postings, key);
 }
 
+/* Takes the slots of a block in the order in which their keys lie. */
 static void post_all(const akin_column_state *state, bool places) {
     akin_column *column = state->column;
     for (size_t i = 0; i < state->keys.block_count; i++) {
         for (uint32_t j = 0; blocks_of(state)[i] != &all_missing && j < AKIN_BLOCK_KEYS; j++) {
-            const uint32_t slot = (uint32_t)i * AKIN_BLOCK_KEYS + j;
+            const uint32_t slot =
+                (uint32_t)i * AKIN_BLOCK_KEYS + j % AKIN_BLOCK_WORDS * 32 + j / AKIN_BLOCK_WORDS;
             const akin_slot_keys row = akin_column_keys(state, slot);
             for (const uint64_t *key = row.keys; key < row.keys + row.count; key++)
                 if (*key)
@@ -325,20 +329,26 @@ static void post_all(const akin_column_state *state, bool places) {
     }
 }
 
-bool akin_column_finish(akin_column_state *state, size_t rows) {
+static bool make_postings(const akin_column_state *state) {
     akin_column *column = state->column;
-    akin_column_memory *memory = &column->memory;
-    if (!akin_dictionary_leave_headroom(&column->dictionary, memory) ||
-        !akin_column_resize(&column->lists, akin_with_headroom(column->lists.size), memory) ||
-        !akin_postings_begin(&column->postings, state->values,
-                             state->keys.block_count * AKIN_BLOCK_KEYS, memory))
+    if (!akin_postings_begin(&column->postings, state->values,
+                             state->keys.block_count * AKIN_BLOCK_KEYS, &column->memory))
         return false;
     post_all(state, false);
-    if (!akin_postings_lay_out(&column->postings, memory))
+    if (!akin_postings_lay_out(&column->postings, &column->memory))
         return false;
     post_all(state, true);
+    return true;
+}
+
+bool akin_column_finish(akin_column_state *state, size_t rows, bool with_postings) {
+    akin_column *column = state->column;
+    akin_column_memory *memory = &column->memory;
     column->built_rows = rows;
-    return memory->is_on_loop = true;
+    return memory->is_on_loop =
+               akin_dictionary_leave_headroom(&column->dictionary, memory) &&
+               akin_column_resize(&column->lists, akin_with_headroom(column->lists.size), memory) &&
+               (!(with_postings || state->lists) || make_postings(state));
 }
 
 bool akin_column_change(akin_column_state **state, size_t slots, const akin_row *old,

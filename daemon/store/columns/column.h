@@ -35,6 +35,8 @@ typedef struct {
     akin_column_memory memory;
     akin_dictionary dictionary;
     akin_column_array lists; /* For each row with several keys, their number and then the keys. */
+    /* A column of single values has none until a filter asks for equality, since they take as much
+     * memory as the keys. */
     akin_postings postings;
 
     /* These tell what any state has ever had. */
@@ -69,7 +71,7 @@ akin_column_state *akin_column_new(const akin_datum *path, size_t slots, uint64_
  * them calls the second. Both return false if the column is too large. */
 bool akin_column_fill(akin_column_state *state, const akin_row *rows, size_t count,
                       pthread_mutex_t *lock);
-bool akin_column_finish(akin_column_state *state, size_t rows);
+bool akin_column_finish(akin_column_state *state, size_t rows, bool with_postings);
 
 /* Replaces the row `old` with `row`; either may be NULL. A shared state is first replaced with a
  * copy, which covers so many slots. If this returns false, the caller must release the state. */

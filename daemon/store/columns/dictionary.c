@@ -24,6 +24,17 @@ akin_datum akin_dictionary_value(const akin_dictionary *dictionary, uint64_t key
     return value;
 }
 
+/* For a short text, a call of memcmp would take longer than all the rest of a lookup. */
+static bool are_equal(const akin_datum *a, const akin_datum *b) {
+    enum { SHORT = 16 };
+    if (a->kind != AKIN_TEXT || b->kind != AKIN_TEXT || a->size != b->size || a->size > SHORT)
+        return akin_datum_compare(a, b) == 0;
+    uint8_t differences = 0;
+    for (uint32_t i = 0; i < a->size; i++)
+        differences |= a->bytes[i] ^ b->bytes[i];
+    return !differences;
+}
+
 uint64_t akin_dictionary_find(const akin_dictionary *dictionary, const akin_datum *value,
                               uint32_t hash) {
     for (size_t i = hash; dictionary->count; i++) {
@@ -33,7 +44,7 @@ uint64_t akin_dictionary_find(const akin_dictionary *dictionary, const akin_datu
         if (at->hash != hash)
             continue;
         const akin_datum entry = akin_dictionary_value(dictionary, at->key);
-        if (akin_datum_compare(&entry, value) == 0)
+        if (are_equal(&entry, value))
             return at->key;
     }
     return AKIN_UNUSED_KEY;

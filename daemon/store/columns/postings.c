@@ -4,7 +4,11 @@
 
 #include <stdlib.h>
 
-enum { SLOTS_IN_A_BUCKET = 8 };
+enum { SLOTS_IN_A_GROUP = 8 * AKIN_BUCKETS_IN_A_GROUP };
+
+static size_t bucket_count(const akin_postings *self) {
+    return self->group_count * AKIN_BUCKETS_IN_A_GROUP;
+}
 
 /* A column that few rows have may yet come to have many, so the table's size counts too. */
 static size_t room_for(size_t keys, size_t slot_end) {
@@ -14,9 +18,9 @@ static size_t room_for(size_t keys, size_t slot_end) {
 bool akin_postings_begin(akin_postings *postings, size_t keys, size_t slot_end,
                          akin_column_memory *memory) {
     postings->slot_end = slot_end;
-    postings->bucket_count = room_for(keys, slot_end) / SLOTS_IN_A_BUCKET + 1;
+    postings->group_count = room_for(keys, slot_end) / SLOTS_IN_A_GROUP + 1;
     postings->buckets =
-        akin_column_take(memory, postings->bucket_count * sizeof *postings->buckets);
+        akin_column_take(memory, bucket_count(postings) * sizeof *postings->buckets);
     postings->changed = akin_column_take(memory, (slot_end / 64 + 1) * sizeof(uint64_t));
     return postings->buckets && postings->changed;
 }
@@ -25,7 +29,7 @@ bool akin_postings_lay_out(akin_postings *postings, akin_column_memory *memory) 
     if (postings->count > UINT32_MAX)
         return false;
     uint32_t first = 0;
-    for (size_t i = 0; i < postings->bucket_count; i++) {
+    for (size_t i = 0; i < bucket_count(postings); i++) {
         postings->buckets[i].first = first;
         first += postings->buckets[i].count;
         postings->buckets[i].count = 0;

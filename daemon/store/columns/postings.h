@@ -8,7 +8,7 @@
 #include "daemon/store/columns/key.h"
 
 typedef struct {
-    uint64_t key; /* That of all its sorted slots, or AKIN_UNUSED_KEY if they have several. */
+    uint64_t key; /* That of all its sorted slots: 0 if it has none, AKIN_UNUSED_KEY if several. */
     uint32_t first, count;
     uint32_t newest, later_count; /* Of the chain. `newest` counts from 1. */
 } akin_posting_bucket;
@@ -18,8 +18,8 @@ typedef struct {
 } akin_later_posting;
 
 typedef struct {
-    akin_posting_bucket *buckets;
-    size_t bucket_count;
+    akin_posting_bucket *buckets; /* NULL if the postings have not been made. */
+    size_t group_count;
     uint32_t *slots;
     size_t count, slot_end;
     uint64_t *changed; /* A bit for each slot below slot_end that has had other keys since. */
@@ -31,9 +31,16 @@ bool akin_postings_begin(akin_postings *postings, size_t keys, size_t slot_end,
                          akin_column_memory *memory);
 bool akin_postings_lay_out(akin_postings *postings, akin_column_memory *memory);
 
+enum { AKIN_BUCKETS_IN_A_GROUP = 4 };
+
+/* The hash picks a group. Its first keys get a bucket each, and any others share the last one. */
 static inline akin_posting_bucket *akin_postings_bucket(const akin_postings *postings,
                                                         uint64_t key) {
-    return &postings->buckets[(akin_hash_key(key) >> 32) * postings->bucket_count >> 32];
+    const size_t group = (akin_hash_key(key) >> 32) * postings->group_count >> 32;
+    akin_posting_bucket *bucket = &postings->buckets[group * AKIN_BUCKETS_IN_A_GROUP];
+    for (size_t i = 1; i < AKIN_BUCKETS_IN_A_GROUP && bucket->key != key && bucket->key; i++)
+        bucket++;
+    return bucket;
 }
 
 static inline void akin_postings_count(akin_postings *postings, uint64_t key) {

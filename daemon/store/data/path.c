@@ -61,6 +61,17 @@ void akin_walk_row(akin_walk *walk, const akin_row *row, const akin_datum *path)
     }
 }
 
+/* Most keys are so short that calling memcmp and memchr would take longer than this. */
+static bool is_key_at(const akin_datum *key, const uint8_t *part, bool *has_dot) {
+    *has_dot = false;
+    for (uint32_t i = 0; i < key->size; i++) {
+        if (key->bytes[i] != part[i])
+            return false;
+        *has_dot |= part[i] == '.';
+    }
+    return true;
+}
+
 /* read_pair and read_element read a level's next value, and give `inner` the places that lead into
  * it. They return whether the path ends at that value. */
 static bool read_pair(akin_walk *walk, akin_walk_level *level, akin_walk_level *inner,
@@ -81,10 +92,10 @@ static bool read_pair(akin_walk *walk, akin_walk_level *level, akin_walk_level *
         if (end > walk->path.size || (end < walk->path.size && walk->path.bytes[end] != '.'))
             continue;
         *quota -= akin_datum_cost(&key);
-        if (memcmp(key.bytes, walk->path.bytes + offset, key.size) != 0)
+        bool has_dot;
+        if (!is_key_at(&key, walk->path.bytes + offset, &has_dot))
             continue;
         level->unmatched &= ~(1u << i);
-        bool has_dot = memchr(key.bytes, '.', key.size) != NULL;
         walk->has_dotted_key |= has_dot;
         if (end < walk->path.size && value->kind >= AKIN_LIST)
             add_place(inner, end + 1);

@@ -18,6 +18,7 @@ typedef struct akin_column_build {
     LIST_ENTRY(akin_column_build) link;
     akin_collection *collection;
     akin_datum path;
+    bool with_postings;
 
     akin_column_state *state;
     akin_view *view; /* The one that `state` is for. */
@@ -128,7 +129,8 @@ static akin_status fill(akin_task *task, akin_error *err) {
                               &self->lock))
             self->is_too_large = true;
     if (--self->lanes_filling == 0 && !self->is_too_large)
-        self->is_too_large = !akin_column_finish(self->state, view->live->rows);
+        self->is_too_large =
+            !akin_column_finish(self->state, view->live->rows, self->with_postings);
     return AKIN_OK;
 }
 
@@ -144,7 +146,8 @@ static void filled(akin_task *task) {
     akin_loop_tasks_add(&self->collection->resources->loop_tasks, &self->loop_task, catch_up);
 }
 
-void akin_column_build(akin_collection *collection, akin_view *view, const akin_datum *path) {
+void akin_column_build(akin_collection *collection, akin_view *view, const akin_datum *path,
+                       bool with_postings) {
     akin_column_builds *builds = &collection->column_builds;
     akin_resources *resources = collection->resources;
     if (builds->count == AKIN_VIEW_COLUMNS || akin_column_is_being_built(collection, path) ||
@@ -161,6 +164,7 @@ void akin_column_build(akin_collection *collection, akin_view *view, const akin_
     const size_t lanes = akin_min(AKIN_COUNT(lane_names), 1 + view->page_count / PAGES_FOR_A_LANE);
     *self = (build){.collection = akin_collection_hold(collection),
                     .path = *path,
+                    .with_postings = with_postings,
                     .state = state,
                     .view = view,
                     .lanes_away = lanes,

@@ -16,7 +16,8 @@ typedef struct akin_build_waiter {
 bool akin_column_is_being_built(const akin_collection *collection, const akin_datum *path);
 /* Starts to build a column from a sealed view, unless that is under way, has lately failed, or
  * finds no memory. */
-void akin_column_build(akin_collection *collection, akin_view *view, const akin_datum *path);
+void akin_column_build(akin_collection *collection, akin_view *view, const akin_datum *path,
+                       bool with_postings);
 /* A build must be under way. */
 void akin_column_builds_wait(akin_collection *collection, akin_build_waiter *waiter,
                              akin_loop_task *task);

@@ -30,7 +30,8 @@ static bool reads_column(const akin_column_plan *self, const akin_predicate_node
 }
 
 static akin_column_state *find_column(akin_column_plan *self, const akin_view *view,
-                                      const akin_datum *path) {
+                                      const akin_predicate_node *node) {
+    const akin_datum *path = &node->path;
     size_t i = 0;
     while (i < self->column_count && akin_datum_compare(self->columns[i].path, path) != 0)
         i++;
@@ -39,8 +40,12 @@ static akin_column_state *find_column(akin_column_plan *self, const akin_view *v
     if (i == self->column_count) {
         akin_column_state *state = akin_view_use_column(view, path);
         self->columns[i].path = path;
+        self->columns[i].wants_postings =
+            state && (state->lists || state->column->postings.buckets);
         self->columns[self->column_count++].state = state ? akin_column_hold(state) : NULL;
     }
+    self->columns[i].wants_postings |=
+        node->test == AKIN_IS_IN || (node->operands && operands_of(self, node)->kind == AKIN_TEXT);
     return self->columns[i].state;
 }
 
@@ -141,7 +146,7 @@ akin_status akin_column_plan_new(const akin_predicate *predicate, const akin_vie
         *test = (akin_column_test){.negated = node->negated, .low = 1, .cover = AKIN_NO_COVER};
         if (joins(node))
             continue;
-        test->state = reads_column(self, node) ? find_column(self, view, &node->path) : NULL;
+        test->state = reads_column(self, node) ? find_column(self, view, node) : NULL;
         self->may_be_refused |= may_be_refused(self, node, test->state, fields, deletes);
         test->is_opaque = !test->state || !set_range(self, node, test, &entries);
         for (test->place_count = 2; !test->is_opaque && test->place_count < 2 * test->sources;)
@@ -196,7 +201,7 @@ static akin_status find_points(akin_column_plan *self, size_t index, akin_error 
                            : calloc(test->place_count, sizeof *test->points);
         if (!test->points)
             return akin_fail(err, AKIN_EXHAUSTED, "no memory to run a filter");
-        test->is_exact = test->low > test->high;
+        test->is_exact = test->low > test->high && column->postings.buckets;
         test->cover = test->is_exact ? 0 : AKIN_NO_COVER;
     }
     while (self->sources < test->sources && self->quota > 0) {
@@ -252,7 +257,7 @@ akin_status akin_column_plan_translate(akin_column_plan *plan, akin_error *err) 
 
 static bool has_key(akin_column_plan *self, const akin_column_test *test, uint32_t slot) {
     const akin_slot_keys row = akin_column_keys(test->state, slot);
-    self->quota -= (akin_quota)row.count;
+    self->quota -= LOOKUP_COST + (akin_quota)row.count;
     for (const uint64_t *key = row.keys; key < row.keys + row.count; key++)
         if ((*key >= test->low && *key <= test->high) ||
             (test->point_count == 1 && test->points == test->own_places

@@ -36,6 +36,7 @@ typedef struct {
     struct {
         const akin_datum *path;
         akin_column_state *state; /* Held by the plan. NULL if the view has none. */
+        bool wants_postings;
     } columns[AKIN_VIEW_COLUMNS];
     size_t bytes; /* The most that it takes. */
     /* Only the matcher knows whether the rows show the filter to be a mistake, so it must read all

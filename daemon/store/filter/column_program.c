@@ -47,8 +47,8 @@ static bool add_test(akin_column_program *self, const akin_column_test *test, si
     const bool has_exceptions = state->lists && test->low != AKIN_NULL_KEY;
     if (test->point_count > MOST_POINTS || test->place_count > AKIN_BLOCK_KEYS ||
         depth + 2 > AKIN_PROGRAM_DEPTH ||
-        (has_exceptions &&
-         (state->column->has_many_lists || akin_column_exceptions(state).count > MOST_EXCEPTIONS)))
+        (has_exceptions && (state->column->has_many_lists || !state->column->postings.buckets ||
+                            akin_column_exceptions(state).count > MOST_EXCEPTIONS)))
         return false;
     uint32_t column = 0;
     while (column < self->column_count && self->columns[column] != state)

@@ -118,10 +118,33 @@ static akin_status compile(akin_column_scan *self, akin_error *err) {
     return akin_deferral_new_program(self->program, &self->deferred, err);
 }
 
+/* Postings of one key need no test until a slot has changed, and this is their quick way. */
+static void read_certain_postings(akin_column_scan *self) {
+    const akin_column_test *test = &self->plan->tests[self->cover.root];
+    if (!self->postings.is_pure || !test->is_exact)
+        return;
+    const uint64_t *rows = rows_left(self)->words, *changed = self->postings.postings->changed;
+    const uint32_t *at = self->postings.at, *first = at;
+    const uint32_t *end = at + akin_min((size_t)(self->postings.end - at), STEP_QUOTA);
+    const size_t words = akin_mask_words(self->narrowed);
+    const bool negated = test->negated;
+    uint64_t *out = self->narrowed->words;
+    for (; at < end && *at / 64 < words; at++) {
+        const uint64_t bit = (uint64_t)1 << *at % 64;
+        const size_t word = *at / 64;
+        if (changed[word] & bit)
+            break;
+        out[word] = negated ? out[word] & ~bit : out[word] | (rows[word] & bit);
+    }
+    self->postings.at = at;
+    self->plan->quota -= at - first;
+}
+
 static void read_postings(akin_column_scan *self) {
     const akin_mask *rows = rows_left(self);
     uint32_t slot;
     for (bool is_certain; self->plan->quota-- > 0;) {
+        read_certain_postings(self);
         if (akin_posting_next(&self->postings, &slot, &is_certain)) {
             if (has_slot(rows, slot))
                 akin_mask_set(self->narrowed, slot, covered_slot_passes(self, slot, is_certain));

@@ -46,8 +46,13 @@ static void cache_mask(const akin_evaluation *self) {
                               self->mask);
 }
 
-/* Has the plan's missing columns built, if all of them will fit, and its stale ones built anew. A
- * view that is merely too old to have a column goes without. */
+static bool serves_well(const akin_column_state *state, bool with_postings) {
+    const akin_postings *postings = state ? &state->column->postings : NULL;
+    return state && (postings->buckets ? !akin_postings_are_stale(postings) : !with_postings);
+}
+
+/* Has the plan's columns built that are missing or serve badly, if all of them will fit. A view
+ * that is merely too old to have a column goes without. */
 static void ask_for_columns(const akin_evaluation *self, const akin_column_plan *plan) {
     akin_collection *collection = self->collection;
     size_t bytes = 0;
@@ -56,15 +61,14 @@ static void ask_for_columns(const akin_evaluation *self, const akin_column_plan 
                                         : COLUMN_BYTES_PER_SLOT * akin_view_slots(self->view);
     for (size_t i = 0; i < plan->column_count; i++) {
         const akin_column_state *own = plan->columns[i].state;
-        if (own && !akin_postings_are_stale(&own->column->postings))
-            continue;
-        const akin_column_state *newest =
-            akin_view_use_column(collection->view, plan->columns[i].path);
-        if ((!newest || akin_postings_are_stale(&newest->column->postings)) &&
+        const akin_datum *path = plan->columns[i].path;
+        const bool with_postings = plan->columns[i].wants_postings;
+        if (!serves_well(own, with_postings) &&
+            !serves_well(akin_view_use_column(collection->view, path), with_postings) &&
             bytes <= akin_budget_for_columns(collection->pool.budget))
             akin_column_build(collection,
-                              !own && self->view->is_sealed ? self->view : collection->view,
-                              plan->columns[i].path);
+                              !own && self->view->is_sealed ? self->view : collection->view, path,
+                              with_postings);
     }
 }
 
