@@ -10,6 +10,7 @@
  * - data/ has rows, attribute values and the memory budget.
  * - fields/ has the schema, and what depends on the kind of a field.
  * - state/ has views, their pages, and the index of ids.
+ * - columns/ has the values of attributes as keys, which filters test quickly.
  * - filter/ turns a filter into a mask of rows.
  * - write/ has transactions and commits.
  * - disk/ loads collections and limits how many files are open.

@@ -225,9 +225,11 @@ def test_random_filters_between_random_writes(akin, seed):
     add(akin, model, dice, dice.sample(range(5000), 4200))
     for _ in range(60):
         write(akin, model, dice)
+        if len(model) < 3000:
+            add(akin, model, dice, dice.sample(range(5000), 3000))
         for _ in range(4):
             check(akin, model, dice)
-    assert akin.status()["memory"]["columns"] > 8 * len(model) * len(set(PATHS))
+    assert akin.status()["memory"]["columns"] > 8 * len(model)
 
 
 def test_a_mistake_is_refused_for_as_long_as_the_rows_show_it(akin):

@@ -93,12 +93,13 @@ static unsigned set_bound(akin_column_test *test, const akin_datum *bound, unsig
 }
 
 /* Sets a test's range, and counts its sources. Returns false if its column cannot settle it. */
-static bool set_range(const akin_column_plan *self, const akin_predicate_node *node,
+static bool set_range(akin_column_plan *self, const akin_predicate_node *node,
                       akin_column_test *test, size_t *entries) {
     const akin_datum *first = operands_of(self, node);
     const akin_column *column = test->state->column;
-    if (column->longest_list * self->predicate->node_count > AKIN_COLUMN_ROW_QUOTA)
+    if (self->row_keys + column->longest_list > AKIN_COLUMN_ROW_QUOTA)
         return false;
+    self->row_keys += column->longest_list;
     test->sources = node->operands;
     switch (node->test) {
     case AKIN_IS_PRESENT:
@@ -138,7 +139,7 @@ akin_status akin_column_plan_new(const akin_predicate *predicate, const akin_vie
     self->predicate = predicate;
     self->bytes = bytes;
     self->may_be_refused = false;
-    self->column_count = self->sources = 0;
+    self->column_count = self->sources = self->row_keys = 0;
     self->nodes_left = predicate->node_count;
     for (size_t i = 0, entries = 0; i < predicate->node_count; i++) {
         const akin_predicate_node *node = &predicate->nodes[i];
@@ -255,31 +256,45 @@ akin_status akin_column_plan_translate(akin_column_plan *plan, akin_error *err) 
     return AKIN_OK;
 }
 
-static bool has_key(akin_column_plan *self, const akin_column_test *test, uint32_t slot) {
-    const akin_slot_keys row = akin_column_keys(test->state, slot);
-    self->quota -= LOOKUP_COST + (akin_quota)row.count;
-    for (const uint64_t *key = row.keys; key < row.keys + row.count; key++)
-        if ((*key >= test->low && *key <= test->high) ||
-            (test->point_count == 1 && test->points == test->own_places
-                 ? *key == (test->own_places[0] | test->own_places[1])
-                 : test->point_count && *place_of(test, *key)))
-            return true;
-    return false;
+static uint64_t test_keys(akin_column_plan *self, const akin_column_test *test, size_t word,
+                          uint64_t slots) {
+    const uint64_t low = test->low, high = test->high;
+    const bool has_table = test->point_count && test->points != test->own_places;
+    const uint64_t point =
+        test->point_count && !has_table ? test->points[0] | test->points[1] : AKIN_UNUSED_KEY;
+    uint64_t passing = 0;
+    size_t cost = 0;
+    for (; slots; slots &= slots - 1) {
+        const unsigned bit = (unsigned)__builtin_ctzll(slots);
+        const akin_slot_keys row = akin_column_keys(test->state, (uint32_t)(64 * word + bit));
+        bool found = false;
+        for (const uint64_t *key = row.keys; key < row.keys + row.count; key++)
+            found |= ((*key >= low) & (*key <= high)) | (*key == point) |
+                     (has_table && *place_of(test, *key));
+        passing |= (uint64_t)found << bit;
+        cost += row.count;
+    }
+    self->quota -= LOOKUP_COST + (akin_quota)cost;
+    return passing;
 }
 
-bool akin_column_plan_passes(akin_column_plan *plan, size_t node, uint32_t slot, size_t known) {
+uint64_t akin_column_plan_test(akin_column_plan *plan, size_t node, size_t word, uint64_t slots,
+                               size_t known) {
     const akin_predicate_node *nodes = plan->predicate->nodes;
     const akin_column_test *test = &plan->tests[node];
+    const bool all = nodes[node].test == AKIN_ALL_OF;
     plan->quota--;
     if (test->is_opaque && (test->negated || !joins(&nodes[node])))
-        return true;
-    if (test->state)
-        return (node == known || has_key(plan, test, slot)) != test->negated;
-    const bool deciding = nodes[node].test == AKIN_ANY_OF;
-    for (size_t child = node + 1; child < nodes[node].end; child = nodes[child].end)
-        if (akin_column_plan_passes(plan, child, slot, known) == deciding)
-            return deciding != test->negated;
-    return deciding == test->negated;
+        return slots;
+    uint64_t passing = all || node == known ? slots
+                       : test->state        ? test_keys(plan, test, word, slots)
+                                            : 0;
+    /* Each child tests only the slots that are still undecided. */
+    for (size_t child = node + 1; child < nodes[node].end && passing != (all ? 0 : slots);
+         child = nodes[child].end)
+        passing = all ? akin_column_plan_test(plan, child, word, passing, known)
+                      : passing | akin_column_plan_test(plan, child, word, slots ^ passing, known);
+    return test->negated ? slots ^ passing : passing;
 }
 
 bool akin_cover_next(akin_column_plan *plan, akin_cover *cover, akin_posting_list *out) {

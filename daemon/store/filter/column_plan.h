@@ -38,7 +38,8 @@ typedef struct {
         akin_column_state *state; /* Held by the plan. NULL if the view has none. */
         bool wants_postings;
     } columns[AKIN_VIEW_COLUMNS];
-    size_t bytes; /* The most that it takes. */
+    size_t bytes;    /* The most that it takes. */
+    size_t row_keys; /* The most keys that it may read for one row. */
     /* Only the matcher knows whether the rows show the filter to be a mistake, so it must read all
      * of them. */
     bool may_be_refused;
@@ -58,9 +59,15 @@ void akin_column_plan_free(akin_column_plan *plan);
  * no nodes are left. */
 akin_status akin_column_plan_translate(akin_column_plan *plan, akin_error *err);
 
-/* Returns whether a live slot passes a node, including its negation. The test at `known` is taken
- * to hold, unless that is SIZE_MAX. */
-bool akin_column_plan_passes(akin_column_plan *plan, size_t node, uint32_t slot, size_t known);
+/* Returns those of some live slots that pass a node, including its negation. The slots are bits of
+ * one word of a mask. The test at `known` is taken to hold, unless that is SIZE_MAX. */
+uint64_t akin_column_plan_test(akin_column_plan *plan, size_t node, size_t word, uint64_t slots,
+                               size_t known);
+
+static inline bool akin_column_plan_passes(akin_column_plan *plan, size_t node, uint32_t slot,
+                                           size_t known) {
+    return akin_column_plan_test(plan, node, slot / 64, (uint64_t)1 << slot % 64, known) != 0;
+}
 
 /* An iterator over the posting lists of a node's cover. Set the first two members to that node. */
 typedef struct {

@@ -155,14 +155,16 @@ static void read_postings(akin_column_scan *self) {
     }
 }
 
+/* Tests a word of the mask at a time, unless long lists could make that take too long. */
 static void read_keys(akin_column_scan *self) {
-    const size_t end = 64 * akin_mask_words(self->narrowed);
-    for (; self->place < end && self->plan->quota-- > 0; self->place++) {
-        const uint32_t slot = (uint32_t)self->place;
-        if (!self->narrowed->words[slot / 64])
-            self->place |= 63;
-        else if (akin_mask_has(self->narrowed, slot))
-            akin_mask_set(self->narrowed, slot, covered_slot_passes(self, slot, false));
+    const size_t end = akin_view_slots(self->view);
+    const size_t width = self->plan->row_keys < STEP_QUOTA / 64 ? 64 : 1;
+    for (; self->place < end && self->plan->quota-- > 0; self->place += width) {
+        uint64_t *word = &self->narrowed->words[self->place / 64];
+        const uint64_t slots = *word & UINT64_MAX >> (64 - width) << self->place % 64;
+        if (slots)
+            *word ^= slots ^ akin_column_plan_test(self->plan, self->cover.root, self->place / 64,
+                                                   slots, SIZE_MAX);
     }
     if (self->place == end)
         end_narrowing(self);

@@ -24,7 +24,7 @@ typedef struct {
 
     int stage;
     size_t node;  /* The conjunct that is narrowing the mask. */
-    size_t place; /* The next word of the mask, or the next column. */
+    size_t place; /* The next slot, word of the mask or column, as the stage needs. */
     akin_cover cover;
     akin_posting_list postings;
     akin_mask *narrowed;
