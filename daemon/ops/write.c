@@ -36,6 +36,7 @@ static void step_done(akin_step *step, const akin_error *error) {
         akin_put_uint(&reply, "updated", step->result.updated);
         akin_put_uint(&reply, "deleted", step->result.deleted);
         akin_put_uint(&reply, "rows", step->result.rows);
+        akin_reply_invite_to_spin(request, &reply);
     }
     akin_reply_end(request, &reply);
 }

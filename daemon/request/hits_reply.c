@@ -8,7 +8,6 @@ enum {
     LAST_PART_HITS = 1 << 14,
     LEAST_UNPACKED_HITS = 1 << 13, /* The host copies fewer as quickly as the card does. */
 };
-#define LONGEST_SPIN_SECONDS 0.004
 #define LONGEST_REPLYING_SECONDS 0.002
 
 typedef int64_t unaligned_id __attribute__((aligned(1)));
@@ -224,15 +223,6 @@ static void *run_ahead(akin_hits_reply *self) {
     return hits;
 }
 
-/* A client that has slept in the kernel wakes some 50 microseconds late. Only one that has the
- * daemon to itself is told to spin instead, since a crowd of them would take the daemon's cores. */
-static void invite_to_spin(akin_writer *reply, const akin_request *request) {
-    const akin_service *service = request->service;
-    double seconds = fmin(service->backend->poll_seconds, LONGEST_SPIN_SECONDS);
-    if (service->requests == 1 && akin_now() - request->received < seconds)
-        akin_put_uint(reply, "spin_us", (uint64_t)(1e6 * seconds));
-}
-
 static void send_part(akin_hits_reply *self, const part *next) {
     akin_request *request = self->read_request.request;
     akin_writer reply;
@@ -253,7 +243,7 @@ static void send_part(akin_hits_reply *self, const part *next) {
         akin_put_room(&reply, &self->read_request.space, "field_scores", &self->waiting->room,
                       (size_t[]){next->hits, self->waiting->job.table->field_count}, 2);
     if (is_last)
-        invite_to_spin(&reply, request);
+        akin_reply_invite_to_spin(request, &reply);
     if (!is_searching)
         akin_read_request_send(&self->read_request, &reply, is_last);
     else if (akin_reply_part(request, &reply, &error) != AKIN_OK)

@@ -4,6 +4,8 @@
 #include "daemon/util/free_list.h"
 
 #include <stdlib.h>
+
+#define LONGEST_SPIN_SECONDS 0.004
 #include <unistd.h>
 
 /* Returns whether this is the request's first answer. */
@@ -178,6 +180,13 @@ akin_status akin_reply_part(akin_request *request, akin_writer *reply, akin_erro
         return send_frame(request->session, reply, err);
     free(reply->bytes);
     return AKIN_OK;
+}
+
+void akin_reply_invite_to_spin(const akin_request *request, akin_writer *reply) {
+    const akin_service *service = request->service;
+    double seconds = fmin(service->backend->poll_seconds, LONGEST_SPIN_SECONDS);
+    if (service->requests == 1 && akin_now() - request->received < seconds)
+        akin_put_uint(reply, "spin_us", (uint64_t)(1e6 * seconds));
 }
 
 void akin_reply_end(akin_request *request, akin_writer *reply) {

@@ -154,6 +154,9 @@ void akin_watch_deadline(akin_request *request);
 void akin_reply_begin(const akin_request *request, akin_writer *reply);
 akin_status akin_reply_part(akin_request *request, akin_writer *reply, akin_error *err);
 void akin_reply_end(akin_request *request, akin_writer *reply);
+/* A client that has slept in the kernel wakes some 50 microseconds late. Only one that has the
+ * daemon to itself is told to spin instead, since a crowd of them would take the daemon's cores. */
+void akin_reply_invite_to_spin(const akin_request *request, akin_writer *reply);
 /* Ends with a reply that has no keys, or with `error` unless that is NULL. */
 void akin_reply_outcome(akin_request *request, const akin_error *error);
 void akin_reply_error(akin_request *request, const akin_error *error);

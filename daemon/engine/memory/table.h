@@ -60,6 +60,9 @@ typedef struct akin_table {
     atomic_size_t split_count;                       /* Segments whose rows are in host memory, */
     atomic_size_t narrow_count; /* and those of them whose far codes are too. */
     atomic_bool has_poor_axes;  /* Searches have lost much by them since they were fitted. */
+    /* A deferred filter has met many copies. Only a mask can be thinned, so the next is wanted as
+     * one. */
+    atomic_bool wants_mask;
 
     /* All else belongs to the engine's thread. */
     char **segments;            /* As kernels/common/layout.h lists them. */

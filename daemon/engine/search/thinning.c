@@ -11,6 +11,7 @@ enum {
     HEAVY_ROWS_PER_HIT = 32,
     /* Scanning a table for so many queries takes about as long as comparing all its rows. */
     MANY_QUERIES = 128,
+    SHARE_OF_COPIES = 32, /* Re-scoring fewer than one row in so many costs less than a mask. */
 };
 
 static size_t heavy_rows(size_t k) {
@@ -90,7 +91,12 @@ void akin_thinning_learn(const akin_batch *batch) {
     size_t most = 0, heaviest = 0;
     for (size_t i = 0; batch->sizing.is_screened && i < batch->shape.queries; i++) {
         size_t wanted = batch->results[i].rescored;
-        if (wanted <= heavy_rows(batch->entries[i].job->k) || !key_of(batch->entries[i]).k)
+        if (wanted <= heavy_rows(batch->entries[i].job->k))
+            continue;
+        if (akin_filter_of_entry(batch->entries[i]) &&
+            SHARE_OF_COPIES * wanted > akin_pass_slots(batch))
+            akin_batch_leader(batch)->table->wants_mask = true;
+        if (!key_of(batch->entries[i]).k)
             continue;
         thinning->heavy_query_rows += wanted;
         heaviest = wanted > most ? i : heaviest;

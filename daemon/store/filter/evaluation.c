@@ -112,13 +112,16 @@ static akin_status plan(akin_evaluation *self, akin_error *err) {
         blocks += plan->columns[i].state ? plan->columns[i].state->keys.block_count : 0;
     for (size_t i = 0; i < self->predicate->node_count; i++)
         is_for_matcher |= plan->tests[i].is_opaque;
-    self->columns = (akin_column_scan){plan,
-                                       self->view,
-                                       rows,
-                                       longest_list(rows, memory, is_for_matcher),
-                                       self->may_defer && blocks * AKIN_KEY_BLOCK_BYTES <=
-                                                              akin_key_cache_room(memory),
-                                       .among = self->among};
+    const bool wants_mask =
+        collection->table.wants_mask && atomic_exchange(&collection->table.wants_mask, false);
+    self->columns =
+        (akin_column_scan){plan,
+                           self->view,
+                           rows,
+                           longest_list(rows, memory, is_for_matcher),
+                           self->may_defer && !wants_mask &&
+                               blocks * AKIN_KEY_BLOCK_BYTES <= akin_key_cache_room(memory),
+                           .among = self->among};
     self->stage = ON_COLUMNS;
     akin_error ignored;
     return plan->may_be_refused ||

@@ -63,7 +63,7 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, void *
         return inner.LaunchKernelEx(config, function, parameters, extra);
     faulted = shared_faults->emulates;
     akin_kernel_args wild = *(akin_kernel_args *)parameters[0];
-    wild.search.segments = NULL;
+    wild.search.states = NULL;
     return faulted ? CUDA_SUCCESS
                    : inner.LaunchKernelEx(config, function, (void *[]){&wild}, extra);
 }

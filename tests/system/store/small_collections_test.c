@@ -28,13 +28,18 @@ static void add_rows(akin_client *client, const char *name, size_t first, size_t
     test_sequence_free(&sequence);
 }
 
+/* On a card, scratch follows the memory that was free at each start. */
+static int64_t used_beside_scratch(akin_client *client) {
+    return small_status(client, "memory", "used") - small_status(client, "memory", "scratch");
+}
+
 TEST(each_takes_at_most_twice_its_data_and_32_kib, .on = ON_EVERY_BACKEND, .loops = 3) {
     enum { COLLECTIONS = 40, ROWS = 100 };
     size_t dim = (size_t[]){4, 384, 512}[_i];
     size_t most = COLLECTIONS * (2 * dim * sizeof(float) * ROWS + 32 * AKIN_KIB);
     test_daemon_start_on_backend(&server, NULL);
     akin_client *client = test_daemon_connect(&server);
-    int64_t empty = small_status(client, "memory", "used");
+    int64_t empty = used_beside_scratch(client);
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < COLLECTIONS; i++) {
             char name[16];
@@ -45,8 +50,8 @@ TEST(each_takes_at_most_twice_its_data_and_32_kib, .on = ON_EVERY_BACKEND, .loop
             small_expect(client, name, dim, query.data, 2, 2, IDS(7, 6), FLOATS(0, sqrtf(2)));
             test_sequence_free(&query);
         }
-        int64_t used = small_status(client, "memory", "used") - empty +
-                       small_status(client, "memory", "attributes");
+        int64_t used =
+            used_beside_scratch(client) - empty + small_status(client, "memory", "attributes");
         ck_assert_uint_le((size_t)used, most);
         ck_assert_uint_le(strtoul(RUN("du -sB1 data")->out, NULL, 10), most);
         client = restart(client);
