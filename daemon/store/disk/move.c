@@ -7,6 +7,16 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* A count that outlived its file's name would report a loss, so its removal must be certain. */
+static akin_status remove_side_files(const char *folder, const char *name, akin_error *err) {
+    AKIN_TRY(akin_file_delete_side_files(folder, name, err));
+    if ((unlink(akin_path_of(folder, name, AKIN_COUNT_SUFFIX).text) != 0 && errno != ENOENT) ||
+        !akin_sync_folder(folder))
+        return akin_fail(err, AKIN_STORAGE, "cannot delete %s/%s" AKIN_COUNT_SUFFIX ": %m", folder,
+                         name);
+    return AKIN_OK;
+}
+
 static akin_status reduce_to_one_file(akin_file *file, akin_error *err) {
     if (!file)
         return AKIN_OK;
@@ -15,10 +25,7 @@ static akin_status reduce_to_one_file(akin_file *file, akin_error *err) {
     AKIN_TRY(akin_file_empty_log(file, err));
     akin_file_suspend(file);
     file->has_count = false;
-    AKIN_TRY(akin_file_delete_side_files(file->folder, file->name, err));
-    if (!akin_sync_folder(file->folder))
-        return akin_fail(err, AKIN_STORAGE, "cannot sync the folder %s: %m", file->folder);
-    return AKIN_OK;
+    return remove_side_files(file->folder, file->name, err);
 }
 
 /* Makes sure that nothing under a name would be overwritten, or taken for a part of a new file. */
@@ -28,7 +35,9 @@ static akin_status clear_name(const char *folder, const char *name, bool deletes
                          "files of \"%s\" have been put into %s while akind ran; move them away, "
                          "or restart to load them",
                          name, folder);
-    return akin_file_delete(folder, name, err);
+    if (deletes)
+        AKIN_TRY(akin_file_delete(folder, name, err));
+    return remove_side_files(folder, name, err);
 }
 
 static akin_status change_names(const akin_file_move *move, bool has_target, akin_error *err) {
