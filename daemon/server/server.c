@@ -20,7 +20,7 @@ enum {
 
 /* Waking from epoll can take a tenth of a lone search's time. So where the back end polls, the loop
  * does too: while jobs are out, and for this long after, in case the client comes straight back. */
-#define POLL_SECONDS 0.001
+#define POLL_SECONDS 0.004
 
 static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
