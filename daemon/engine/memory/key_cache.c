@@ -111,7 +111,6 @@ bool akin_key_cache_update(akin_cached_keys *cached, const akin_key_column *colu
         }
         akin_plan_copy(upload->plan, akin_on_device(cached->keys + first * AKIN_BLOCK_KEYS),
                        upload->staging, bytes);
-        upload->plan->recurs = false;
         upload->staging.offset += bytes;
         upload->copies_left--;
         block--;

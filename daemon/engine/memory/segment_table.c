@@ -22,7 +22,6 @@ akin_status akin_segment_table_plan(akin_table *table, const akin_mask *mask, ak
         return AKIN_OK;
 
     segment_table->serial = 0;
-    plan->recurs = false;
     akin_plan_copy(plan, akin_on_device(words), akin_on_host(mask->words), mask_bytes);
     akin_plan_copy(plan, akin_on_device(list), akin_on_host(table->segments), list_bytes);
     akin_plan_copy(plan, akin_on_device(layouts), akin_on_host(table->layouts), layout_bytes);
