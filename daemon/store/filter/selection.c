@@ -186,6 +186,7 @@ static bool step(akin_loop_task *loop_task) {
                                                     : work(self);
     if (has_more_work(self, status))
         return !akin_evaluation_is_away(&self->evaluation);
+    akin_stopwatch_switch(&self->requester->stopwatch, AKIN_PHASE_WORK, akin_now());
     self->done(self);
     return false;
 }
@@ -196,6 +197,7 @@ bool akin_selection_start(akin_selection *selection, akin_mask *within) {
     selection->loop_task.step = step;
     if (!has_more_work(selection, work(selection)))
         return true;
+    akin_stopwatch_switch(&selection->requester->stopwatch, AKIN_PHASE_FILTER, akin_now());
     if (!akin_evaluation_is_away(&selection->evaluation))
         akin_loop_tasks_add(&selection->snapshot.collection->resources->loop_tasks,
                             &selection->loop_task, step);
