@@ -93,6 +93,13 @@ static akin_status check_empty(const akin_folder *folder, akin_error *err) {
     return AKIN_OK;
 }
 
+static akin_status count_renames(akin_client *client, size_t *out, akin_error *err) {
+    CLI_OWNED(akin_value) *status = NULL;
+    AKIN_TRY(akin_daemon_status(client, &status, err));
+    *out = cli_size_of(akin_value_get(status, "store"), "renames");
+    return AKIN_OK;
+}
+
 static akin_status run(akin_client *client, const cli_args *args, akin_error *err) {
     akin_folder opened;
     bool json = args->given[CLI_JSON];
@@ -100,10 +107,18 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     CLI_SCOPED(akin_folder_close) akin_folder folder = opened;
     AKIN_TRY(check_empty(&folder, err));
     AKIN_TRY(akin_folder_mark(&folder, true, err));
+    size_t renames_before, renames;
+    AKIN_TRY(count_renames(client, &renames_before, err));
     if (args->operand_count == 1)
         AKIN_TRY(back_up_all(client, &folder, json, err));
     for (size_t i = 1; i < args->operand_count; i++)
         AKIN_TRY(back_up(client, &folder, args->operands[i], json, err));
+    AKIN_TRY(count_renames(client, &renames, err));
+    /* A daemon that has restarted counts from 0 again. */
+    if (args->operand_count != 2 && renames && renames != renames_before)
+        return akin_fail(err, AKIN_CANCELLED,
+                         "a collection was renamed during the backup, which may therefore lack "
+                         "it; back up again, to a new folder");
     return akin_folder_mark(&folder, false, err);
 }
 

@@ -14,6 +14,7 @@ from ._execute import ReadRequest, message, whole
 from ._pool import Link
 from .errors import (
     AkinError,
+    CancelledError,
     DamagedError,
     DeniedError,
     ExistsError,
@@ -119,13 +120,22 @@ async def backup_all(
             raise ExistsError(why)
         open(mark, "wb").close()
         _sync_folder(folder)
+        before = await whole(reads.status)(link)
         for name in await _stored_names(link) if names is None else _listed(names):
             try:
                 rows[name] = await backup(link, name, _file_of(folder, name))
             except NotFoundError:
                 if names is not None:  # Otherwise it has been dropped since it was listed.
                     raise
-        if names is None and (unserved := (await whole(reads.status)(link))["unserved"]):
+        after = await whole(reads.status)(link)
+        # A daemon that has restarted counts from 0 again.
+        was_renamed = after["store"]["renames"] not in (0, before["store"]["renames"])
+        if was_renamed and (names is None or len(rows) > 1):
+            raise CancelledError(
+                "a collection was renamed during the backup, which may therefore lack it; "
+                "back up again, to a new folder"
+            )
+        if names is None and (unserved := after["unserved"]):
             left_out = ", ".join(collection["name"] for collection in unserved)
             raise DamagedError(f"the backup has all but those that are not served: {left_out}")
         os.unlink(mark)

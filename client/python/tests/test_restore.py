@@ -1,9 +1,11 @@
 import contextlib
+import fcntl
 import json
 import os
 import shutil
 import signal
 import sqlite3
+import subprocess
 import time
 from pathlib import Path
 
@@ -269,3 +271,35 @@ def test_a_folder_backup_is_refused_as_the_commands_is(own, folder):
         own.backup_all(folder / "data")
     with pytest.raises(InvalidError):
         own.backup_all(folder / "other", "../rows")
+
+
+@pytest.mark.parametrize("swap", [False, True])
+def test_a_backup_fails_if_a_rename_may_have_hidden_a_collection(own, folder, monkeypatch, swap):
+    own.add("a", [1])
+    own.add("b", [2])
+    real_backup = _backups.backup
+
+    async def backup(link, name, file):
+        if name == "b":
+            own.rename("b", "a" if swap else "c", swap=swap)
+        return await real_backup(link, name, file)
+
+    monkeypatch.setattr(_backups, "backup", backup)
+    with pytest.raises(akin_client.CancelledError, match="renamed"):
+        own.backup_all(folder / "backup")
+    assert (folder / "backup/unfinished-backup").exists()
+
+
+def test_the_commands_backup_fails_likewise(own, folder):
+    """The command's first report waits in a full pipe until the rename has been made."""
+    own.add("a", [1])
+    own.add("b", [2])
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    line = ["akin", "--socket", own.socket, "backup", folder / "backup"]
+    with subprocess.Popen(line, stderr=writer) as running, open(reader, "rb") as said:
+        os.close(writer)
+        wait_until((folder / "backup/a.akin").exists)
+        own.rename("b", "c")
+        assert b"renamed during the backup" in said.read()
+    assert running.returncode == 1 and (folder / "backup/unfinished-backup").exists()

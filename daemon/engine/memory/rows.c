@@ -90,7 +90,7 @@ static akin_status plan_copy(akin_job *job, akin_memory *memory, akin_plan *plan
     const akin_place *from = akin_send_places(&p, self->from, 0, count);
     const akin_place *to = akin_send_places(&p, self->to, 0, count);
     const uint8_t *present =
-        send(&p, akin_on_host(self->present), self->table->field_count * count);
+        send(&p, akin_on_host(self->present), self->table->field_count * self->count);
     uint32_t *validations = akin_arena_take(&p.scratch, count, sizeof *validations);
     for (size_t field = 0; field < self->table->field_count; field++) {
         if (!(self->fields >> field & 1))

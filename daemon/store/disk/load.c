@@ -361,6 +361,6 @@ akin_status akin_load_privately(akin_catalog *catalog, akin_private_load *load, 
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to load \"%s\"", load->name);
     self->catalog = catalog;
     self->private = load;
-    submit(self, open_file, file_opened);
+    akin_workers_submit(catalog->resources->disk, load->name, &self->task, open_file, file_opened);
     return AKIN_OK;
 }
