@@ -81,6 +81,7 @@ int akin_file_disconnect(akin_file *file) {
 void akin_file_close(akin_file *file) {
     if (!file)
         return;
+    akin_file_close(file->predecessor);
     if (file->accepted)
         akin_file_release(file);
     akin_file_disconnect(file);

@@ -17,15 +17,16 @@ struct akin_file {
     akin_run_editor editor;
     const uint8_t *unread; /* The rest of the run that `select` stands on. */
     size_t unread_size;
-    bool uses_wal;       /* The file is in WAL mode, as it is from its second transaction on. */
-    bool unfinished;     /* It has had no commit, and still has its temporary name. */
-    bool is_successor;   /* Its first commit replaces the file of its name. */
-    int writeback;       /* A second descriptor of an unfinished file, or -1. */
-    size_t dirty_bytes;  /* Of the rows that have been put since the last writeback began. */
-    bool needs_rollback; /* An open transaction has failed, and must be rolled back. */
-    bool created_log;    /* Opening it made an empty log, to be removed if it proves unsound. */
-    bool accepted;       /* It has been verified, so its log may be checkpointed into it. */
-    bool ignores_log;    /* It is opened read-only, and as if it had no log. */
+    bool uses_wal;          /* The file is in WAL mode, as it is from its second transaction on. */
+    bool unfinished;        /* It has had no commit, and still has its temporary name. */
+    bool is_successor;      /* Its first commit replaces the file of its name. */
+    akin_file *predecessor; /* If it has started over: the file that a rollback brings back. */
+    int writeback;          /* A second descriptor of an unfinished file, or -1. */
+    size_t dirty_bytes;     /* Of the rows that have been put since the last writeback began. */
+    bool needs_rollback;    /* An open transaction has failed, and must be rolled back. */
+    bool created_log;       /* Opening it made an empty log, to be removed if it proves unsound. */
+    bool accepted;          /* It has been verified, so its log may be checkpointed into it. */
+    bool ignores_log;       /* It is opened read-only, and as if it had no log. */
     bool has_deleted_rows;
     bool has_commits_column; /* Backups and the oldest files lack the header's `commits` column. */
     bool has_count;          /* The count file has been written, and says `acknowledged`. */

@@ -86,12 +86,17 @@ akin_status akin_file_read(akin_file *file, akin_file_row *row, akin_error *err)
  * is old and the disk has room, and allows writes to it. */
 void akin_file_accept(akin_file *file);
 
+/* Sets *file to an empty file, whose first commit takes the old one's place. A rollback brings the
+ * old one back. Call it only between transactions. */
+akin_status akin_file_start_over(akin_file **file, akin_error *err);
+
 /* These begin a transaction if there is none. After any failure, roll back. */
 akin_status akin_file_put(akin_file *file, const akin_file_row *row, akin_error *err);
 akin_status akin_file_remove(akin_file *file, int64_t number, akin_error *err);
 /* Returns once the transaction is on the disk. */
 akin_status akin_file_commit(akin_file *file, const akin_file_header *header, akin_error *err);
-/* Closes a file that has had no commit, leaving no trace of it, and sets *file to NULL. */
+/* Closes a file that has had no commit, leaving no trace of it, and sets *file to the one that it
+ * started over from, or NULL. */
 void akin_file_roll_back(akin_file **file);
 
 bool akin_file_has_deleted_rows(const akin_file *file);

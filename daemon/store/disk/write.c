@@ -109,6 +109,15 @@ akin_status akin_file_create_successor(akin_file *file, akin_file **out, akin_er
     return AKIN_OK;
 }
 
+akin_status akin_file_start_over(akin_file **file, akin_error *err) {
+    akin_file *old = *file;
+    if (!old->database) /* This checks that the file is still the collection's. */
+        AKIN_TRY(akin_file_resume(old, err));
+    AKIN_TRY(akin_file_create_successor(old, file, err));
+    (*file)->predecessor = old;
+    return AKIN_OK;
+}
+
 akin_status akin_file_create_backup(const char *name, akin_writer *pages, akin_file **out,
                                     akin_error *err) {
     return create("backup", name, pages, out, err);
@@ -272,6 +281,12 @@ static akin_status rename_into_place(akin_file *file, akin_error *err) {
     }
     file->unfinished = false;
     file->accepted = true;
+    if (file->predecessor) {
+        unlink(akin_file_path(file, AKIN_OLD_LOG_SUFFIX).text);
+        file->predecessor->accepted = false; /* So that closing it does not release the count. */
+        akin_file_close(file->predecessor);
+        file->predecessor = NULL;
+    }
     return AKIN_OK;
 }
 
@@ -306,8 +321,10 @@ akin_status akin_file_commit(akin_file *file, const akin_file_header *header, ak
 
 void akin_file_roll_back(akin_file **file) {
     if (*file && (*file)->unfinished) {
-        akin_file_close(*file);
-        *file = NULL;
+        akin_file *unfinished = *file;
+        *file = unfinished->predecessor;
+        unfinished->predecessor = NULL;
+        akin_file_close(unfinished);
     } else if (*file) {
         (*file)->running_digest = (*file)->digest;
         (*file)->last_number = (*file)->last_committed;

@@ -8,6 +8,12 @@
 enum { BATCHES = 2, BATCH_ROWS = AKIN_JOB_ROWS / BATCHES, BATCH_STEPS = 4 * BATCH_ROWS };
 #define BATCH_RECORD_BYTES (4 * AKIN_MIB / BATCHES)
 
+/* A write of this much that at least doubles a collection puts all rows into a new file. That
+ * writes no more than passing the new rows through the log, where SQLite slows down as the log
+ * grows. */
+#define LEAST_BYTES_TO_START_OVER (16 * AKIN_MIB)
+
+static const akin_view no_rows;
 static const akin_error no_memory = {AKIN_EXHAUSTED, false, "no memory to save a write"};
 
 typedef struct saver saver;
@@ -34,8 +40,8 @@ struct saver {
     bool is_fetching, has_begun_last;
     akin_field_work fetching;
     akin_task rollback;
-    /* Until the save ends, only its disk tasks use these two. */
-    bool has_deleted_rows, write_has_failed;
+    /* Until the save ends, only its disk tasks use these. */
+    bool must_start_over, has_deleted_rows, write_has_failed;
 
     uint32_t slots[BATCH_ROWS];
     batch batches[BATCHES];
@@ -96,6 +102,9 @@ static akin_status write_rows(const batch *rows, akin_error *err) {
     if (!collection->file)
         AKIN_TRY(akin_file_create(collection->resources->folder, collection->name,
                                   &collection->file, err));
+    else if (self->must_start_over)
+        AKIN_TRY(akin_file_start_over(&collection->file, err));
+    self->must_start_over = false;
     for (size_t i = 0; i < rows->gone_count; i++)
         AKIN_TRY(akin_file_remove(collection->file, rows->gone[i], err));
     for (size_t i = 0; i < rows->put_count; i++)
@@ -216,6 +225,11 @@ void akin_save(akin_collection *collection, const akin_view *draft, akin_saved *
     self->collection = collection;
     self->done = done;
     self->context = context;
-    self->difference = (akin_view_diff){.old = collection->view, .new = draft};
+    size_t rows = collection->view->live->rows,
+           gained = draft->live->rows - akin_min(rows, draft->live->rows);
+    self->must_start_over = gained >= rows && gained * akin_stored_bytes(&collection->table) >=
+                                                  LEAST_BYTES_TO_START_OVER;
+    self->difference =
+        (akin_view_diff){.old = self->must_start_over ? &no_rows : collection->view, .new = draft};
     fetch_next(self);
 }

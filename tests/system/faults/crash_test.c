@@ -270,6 +270,35 @@ TEST(a_large_new_file_is_stored_whole_or_not_at_all, .on = ON_CPU, .loops = 2) {
     test_daemon_finish(&daemon, client);
 }
 
+/* A large write that doubles a collection goes into a new file, which replaces the old one. */
+TEST(a_file_that_starts_over_is_replaced_whole_or_not_at_all, .on = ON_CPU) {
+    enum { FIRST_ROWS = 100, ROWS = 40000 };
+    akin_error err;
+    test_daemon daemon;
+    akin_matrix large = test_sequence(FIRST_ROWS, ROWS, DIM);
+    test_daemon_start_on_backend(&daemon, NULL);
+    akin_client *client = test_daemon_connect(&daemon);
+    test_add_sequence(client, FIRST_ROWS, DIM);
+    for (int64_t id = 0; id < 2; id++) {
+        ASSERT_OK(akin_delete(client, "sequence", &(akin_ids){1, &id, NULL}, NULL, &err));
+        cap_file_size(&daemon, id ? 19 * AKIN_MIB : AKIN_MIB);
+        ASSERT_FAILS(akin_add(client, "sequence", &large, NULL, NULL, &err), AKIN_STORAGE,
+                     "make room");
+    }
+    test_daemon_signal(&daemon, SIGKILL);
+    client = restart(&daemon, client);
+    ck_assert_int_eq(test_rows_in(client, "sequence"), FIRST_ROWS - 2);
+    ASSERT_OK(akin_add(client, "sequence", &large, NULL, NULL, &err));
+    ck_assert_int_ne(access(test_path("data/sequence.akin-wal"), F_OK), 0);
+    ASSERT_OK(akin_delete(client, "sequence", &(akin_ids){1, &(int64_t){2}, NULL}, NULL, &err));
+    test_daemon_signal(&daemon, SIGKILL);
+    client = restart(&daemon, client);
+    ck_assert_int_eq(test_rows_in(client, "sequence"), FIRST_ROWS - 3 + ROWS);
+    test_search_sequence(client, FIRST_ROWS - 10, 20, DIM);
+    test_sequence_free(&large);
+    test_daemon_finish(&daemon, client);
+}
+
 static void add_ballast(const test_daemon *daemon, size_t room) {
     (void)daemon;
     static const char block[4096];
