@@ -5,6 +5,26 @@
 
 enum { TASK_ROWS = 64, TASK_COLUMNS = 64 };
 
+/* A row that comes in its stored type, as at every start, needs no rounding, and its square shows
+ * whether all its values are in range. Widening f8 does not keep a NaN. Returns whether the row
+ * was stored. */
+static bool copy_row(const akin_isa *isa, const akin_store_args *args, uint32_t index) {
+    const akin_layout *layout = &args->layout;
+    if (args->input_type != layout->type || layout->type == AKIN_F8 ||
+        layout->dim != layout->row_pitch || !akin_has_input(args, index))
+        return false;
+    const char *input = (const char *)args->input + (size_t)index * layout->row_bytes;
+    double values[AKIN_MAX_DIM];
+    isa->widen(layout->type, input, layout->dim, values);
+    memset(values + layout->dim, 0, (layout->code_pitch - layout->dim) * sizeof *values);
+    double square = akin_ordered_sum(isa, false, values, values, layout->code_pitch);
+    if (!(square < AKIN_MAX_MAGNITUDE * AKIN_MAX_MAGNITUDE / 2))
+        return false;
+    memcpy(akin_row_at(layout, args->places[index]), input, layout->row_bytes);
+    *akin_square_at(layout, args->places[index]) = square;
+    return true;
+}
+
 static uint32_t store_row(const akin_isa *isa, const akin_store_args *args, uint32_t index) {
     const akin_layout *layout = &args->layout;
     akin_place place = args->places[index];
@@ -34,7 +54,9 @@ static size_t store_tasks(const akin_kernel_args *args) {
 
 static void store_rows(const akin_isa *isa, const akin_kernel_args *args, size_t task) {
     for (size_t i = task * TASK_ROWS; i < akin_min((task + 1) * TASK_ROWS, args->store.count); i++)
-        args->store.validations[i] = store_row(isa, &args->store, (uint32_t)i);
+        args->store.validations[i] = copy_row(isa, &args->store, (uint32_t)i)
+                                         ? AKIN_VALID
+                                         : store_row(isa, &args->store, (uint32_t)i);
 }
 
 const akin_stage akin_cpu_store_rows = {store_tasks, store_rows};

@@ -18,6 +18,9 @@ enum { QUERY_BLOCK = 8 };
 #define THREAD_MOVE_PRODUCTS ((size_t)1 << 26) /* About 2 ms of its re-encoding. */
 #define SLICE_SECONDS 0.002
 #define HUGE_PAGE (2 * AKIN_MIB)
+#define LEAST_MAPPED \
+    (2 * AKIN_KIB) /* Each small collection has blocks that are far less than a page. */
+enum { ALIGNMENT = 256 };
 
 typedef struct {
     size_t command, task; /* The next command to run, and its next task. */
@@ -65,6 +68,20 @@ static void *map_pages(size_t bytes) {
     if (spare)
         munmap(all + before + kept, spare - before);
     return all + before;
+}
+
+static void *take_block(size_t bytes) {
+    if (bytes >= LEAST_MAPPED)
+        return map_pages(bytes);
+    void *block = aligned_alloc(ALIGNMENT, akin_round_up(bytes, ALIGNMENT));
+    return block ? memset(block, 0, bytes) : NULL;
+}
+
+static void free_block(void *block, size_t bytes) {
+    if (bytes >= LEAST_MAPPED)
+        munmap(block, bytes);
+    else
+        free(block);
 }
 
 /* Rows that arrive in bulk get huge pages at once. If rows trickle in, the system merges the pages
@@ -121,7 +138,7 @@ static void end_plan(cpu_backend *self, akin_role role) {
             continue;
         }
         *link = due->next;
-        munmap(due->memory, due->bytes);
+        free_block(due->memory, due->bytes);
         free(due);
     }
 }
@@ -143,7 +160,7 @@ static void finish_plans(cpu_backend *self, unsigned roles) {
 static akin_status allocate(akin_backend *self, akin_role role, size_t bytes, void **out,
                             akin_error *err) {
     (void)role;
-    void *memory = map_pages(bytes);
+    void *memory = take_block(bytes);
     if (!memory)
         return akin_fail(err, AKIN_EXHAUSTED, "the system has no room for %s more: %m",
                          akin_text_bytes(bytes).text);
@@ -160,7 +177,7 @@ static void release(akin_backend *base, void *memory, size_t bytes) {
         self->releases = later;
     } else {
         finish_plans(self, self->running);
-        munmap(memory, bytes);
+        free_block(memory, bytes);
     }
     base->reserved -= bytes;
 }

@@ -19,6 +19,8 @@ typedef struct {
     uint32_t shard, hash;
 } key;
 
+enum { MOST_ENTRIES_WITHOUT_SHARDS = 256 };
+
 /* The seed keeps a client from choosing ids that collide. */
 void akin_index_init(akin_index *index) {
     *index = (akin_index){0};
@@ -31,8 +33,16 @@ static void free_entries(shard *s, akin_budget *budget) {
 }
 
 void akin_index_destroy(akin_index *index, akin_budget *budget) {
+    free_entries(&index->first, budget);
+    if (!index->shards)
+        return;
     for (size_t i = 0; i < AKIN_INDEX_SHARDS; i++)
         free_entries(&index->shards[i], budget);
+    akin_budget_give_back(budget, index->shards, AKIN_INDEX_SHARDS * sizeof(shard));
+}
+
+static const shard *shard_of(const akin_index *index, key k) {
+    return index->shards ? &index->shards[k.shard] : &index->first;
 }
 
 static key key_of(const akin_index *index, const akin_datum *id) {
@@ -54,9 +64,7 @@ static bool has_id(const akin_row *row, const akin_datum *id) {
                                  : own.integer == id->integer;
 }
 
-static const akin_row *find_by_key(const akin_index *index, const akin_view *view,
-                                   const akin_datum *id, key k) {
-    const shard *s = &index->shards[k.shard];
+static const akin_row *find_in(const shard *s, const akin_view *view, const akin_datum *id, key k) {
     for (size_t nth = 0; s->capacity && probe(s, k.hash, nth)->hash; nth++) {
         const entry *e = probe(s, k.hash, nth);
         const akin_row *row = e->hash == k.hash ? akin_view_find(view, e->ordinal) : NULL;
@@ -77,11 +85,15 @@ const akin_row *akin_index_find(const akin_index *index, const akin_view *view,
                                 const akin_datum *id) {
     uint32_t ordinal = as_ordinal(id);
     const akin_row *row = ordinal == NO_ORDINAL ? NULL : akin_view_find(view, ordinal);
-    return has_id(row, id) ? row : find_by_key(index, view, id, key_of(index, id));
+    if (has_id(row, id))
+        return row;
+    key k = key_of(index, id);
+    row = index->shards ? find_in(&index->shards[k.shard], view, id, k) : NULL;
+    return row ? row : find_in(&index->first, view, id, k);
 }
 
 static uint32_t first_candidate(const akin_index *index, key k) {
-    const shard *s = &index->shards[k.shard];
+    const shard *s = shard_of(index, k);
     for (size_t nth = 0; s->capacity && probe(s, k.hash, nth)->hash; nth++)
         if (probe(s, k.hash, nth)->hash == k.hash)
             return probe(s, k.hash, nth)->ordinal;
@@ -98,8 +110,8 @@ void akin_index_find_many(const akin_index *index, const akin_view *view, const 
     for (size_t i = 0; has_entries && i < count; i++)
         keys[i] = key_of(index, &ids[i]);
     for (size_t i = 0; has_entries && i < count; i++)
-        if (index->shards[keys[i].shard].capacity)
-            akin_prefetch_line(probe(&index->shards[keys[i].shard], keys[i].hash, 0));
+        if (shard_of(index, keys[i])->capacity)
+            akin_prefetch_line(probe(shard_of(index, keys[i]), keys[i].hash, 0));
     for (size_t i = 0; i < count; i++) {
         uint32_t candidate = has_entries ? first_candidate(index, keys[i]) : NO_ORDINAL;
         ordinals[i] = candidate == NO_ORDINAL ? as_ordinal(&ids[i]) : candidate;
@@ -165,7 +177,13 @@ akin_status akin_index_add(akin_index *index, const akin_view *committed, const 
     if (id.kind == AKIN_INTEGER && id.integer == row->ordinal)
         return AKIN_OK;
     key k = key_of(index, &id);
-    shard *s = &index->shards[k.shard];
+    if (!index->shards && index->first.count >= MOST_ENTRIES_WITHOUT_SHARDS) {
+        void *shards;
+        AKIN_TRY(akin_budget_take(draft->pool->budget, AKIN_TO_SERVE,
+                                  AKIN_INDEX_SHARDS * sizeof(shard), &shards, err));
+        index->shards = shards;
+    }
+    shard *s = (shard *)shard_of(index, k);
     if (4 * (s->count + 1) > 3 * s->capacity)
         AKIN_TRY(rebuild(index, s, committed, draft, err));
     entry *e = probe(s, k.hash, 0);

@@ -19,10 +19,11 @@ typedef struct akin_index_reader {
 
 typedef struct {
     LIST_HEAD(, akin_index_reader) readers;
+    /* A small index has only `first`. Once there are shards, new entries go there. */
     struct akin_index_shard {
         struct akin_index_entry *entries;
         size_t count, capacity;
-    } shards[AKIN_INDEX_SHARDS];
+    } first, *shards;
     size_t count;
     uint64_t seed;
 } akin_index;
