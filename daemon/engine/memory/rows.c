@@ -138,6 +138,14 @@ static bool takes_sample(const akin_table *table) {
     return !table->centred && akin_table_has_room_for_codes(table);
 }
 
+/* Takes the centre, and encodes any rows that the table had while it was too small for codes. */
+static void plan_first_codes(akin_row_planner *p, const akin_sample *sample) {
+    akin_plan_average(p, sample, true);
+    akin_encode_args earlier = {.count = (uint32_t)akin_min(p->table->used, AKIN_TILE_ROWS)};
+    earlier.places = akin_send_places(p, NULL, 0, earlier.count);
+    akin_plan_codes(p, earlier, true);
+}
+
 /* The slots are masked until the job is done, so searches wait only for a table's first codes. */
 static akin_status plan_encode(akin_job *job, akin_memory *memory, akin_plan *plan,
                                akin_error *err) {
@@ -145,13 +153,8 @@ static akin_status plan_encode(akin_job *job, akin_memory *memory, akin_plan *pl
     akin_encode_job *self = AKIN_CONTAINER(job, akin_encode_job, job);
     const akin_table *table = self->table;
     akin_row_planner p = akin_row_planner_for(table, memory, plan);
-    if (takes_sample(table)) {
-        akin_plan_average(&p, self->sample, true);
-        /* Any rows that the table had while it was too small for codes get theirs now. */
-        akin_encode_args earlier = {.count = (uint32_t)akin_min(table->used, AKIN_TILE_ROWS)};
-        earlier.places = akin_send_places(&p, NULL, 0, earlier.count);
-        akin_plan_codes(&p, earlier, true);
-    }
+    if (takes_sample(table))
+        plan_first_codes(&p, self->sample);
     /* In the middle of a move, the slots may lie on both sides of it. Each run gets a plan. */
     size_t first = self->planned, end = first;
     bool newer = akin_table_has_moved(table, self->slots[first]);
@@ -177,3 +180,27 @@ static void encode_started(akin_job *job) {
 
 const akin_job_kind akin_encode_kind = {
     .role = AKIN_ROLE_GENERAL, .plan = plan_encode, .started = encode_started};
+
+static akin_status plan_add_codes(akin_job *job, akin_memory *memory, akin_plan *plan,
+                                  akin_error *err) {
+    akin_table *table = AKIN_CONTAINER(job, akin_add_codes_job, job)->table;
+    if (table->centred || !table->used ||
+        !akin_memory_has_room(memory, table->layout.segment_bytes))
+        return AKIN_OK;
+    AKIN_TRY(akin_table_grow_to_tile(table, memory, plan->role, err));
+    /* Slots without a live row may be in the sample, since any centre gives the same answers. */
+    akin_sample sample = {.count = akin_min(table->used, AKIN_TILE_ROWS)};
+    for (uint32_t slot = 0; slot < sample.count; slot++)
+        sample.slots[slot] = slot;
+    akin_row_planner p = akin_row_planner_for(table, memory, plan);
+    plan_first_codes(&p, &sample);
+    return AKIN_OK;
+}
+
+static void add_codes_started(akin_job *job) {
+    akin_table *table = AKIN_CONTAINER(job, akin_add_codes_job, job)->table;
+    table->centred = table->just_moved = true;
+}
+
+const akin_job_kind akin_add_codes_kind = {
+    .role = AKIN_ROLE_GENERAL, .plan = plan_add_codes, .started = add_codes_started};

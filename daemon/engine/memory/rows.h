@@ -70,6 +70,14 @@ typedef struct {
 
 extern const akin_job_kind akin_encode_kind;
 
+/* Gives codes to a table that was too small for them, unless memory is short. */
+typedef struct {
+    akin_job job;
+    akin_table *table;
+} akin_add_codes_job;
+
+extern const akin_job_kind akin_add_codes_kind;
+
 /* A plan in the making, with what is left of its scratch and of the host's list of places. */
 typedef struct {
     const akin_table *table;

@@ -3,7 +3,7 @@
  *
  * A small table has one segment, with room for fewer slots than usual, which grows by moving. Below
  * a tile it has no codes, since they would take more room than the rows. Searches then score every
- * row.
+ * row, until one has so many queries that codes are worth their room.
  *
  * Codes only speed a search up, so they need no snapshot: a table moves to a new basis a few tiles
  * at a time, in place, and each search takes the tiles as it finds them. */

@@ -130,7 +130,8 @@ static void open_window(akin_operator *op) {
     akin_collection *collection = collection_of(self);
     unsigned fields = akin_queries_fields(window->queries, &collection->spec);
     for (unsigned kinds = collection->kinds; kinds;)
-        akin_next_kind(&kinds)->prepare_scan(collection, fields, &self->job);
+        akin_next_kind(&kinds)->prepare_scan(collection, fields, window->queries->count,
+                                             &self->job);
     akin_field_masks_init(&self->field_masks, collection, window->rows, window->queries->weights,
                           op->pipeline->params->finds_copies);
 }

@@ -86,8 +86,10 @@ typedef struct {
     void (*stages[AKIN_FIELD_STAGES])(akin_field_work *work);
     /* Follows a commit that has written or deleted so many rows. `encoded` is its last encoding. */
     void (*committed)(const akin_field_work *encoded, size_t changes);
-    /* Adds its part to a search's job. Bit f of `fields` is set if field f is queried. */
-    void (*prepare_scan)(akin_collection *collection, unsigned fields, akin_search_job *job);
+    /* Adds its part to the job of a search of so many queries. Bit f of `fields` is set if field f
+     * is queried. */
+    void (*prepare_scan)(akin_collection *collection, unsigned fields, size_t queries,
+                         akin_search_job *job);
 } akin_field_kind;
 
 extern const akin_field_kind *const akin_field_kinds[AKIN_FIELD_KINDS];

@@ -93,6 +93,29 @@ TEST(rows_are_found_after_a_refused_write_has_grown_their_table, .on = ON_EVERY_
     test_daemon_finish(&server, client);
 }
 
+TEST(a_large_batch_gets_a_small_table_its_codes, .on = ON_EVERY_BACKEND) {
+    enum { DIM = 384, ROWS = 100, QUERIES = 600 };
+    test_daemon_start_on_backend(&server, NULL);
+    akin_client *client = test_daemon_connect(&server);
+    add_rows(client, "sequence", 0, ROWS, DIM);
+    int64_t before = small_status(client, "memory", "used");
+    akin_matrix queries = test_sequence(0, QUERIES, DIM);
+    for (int round = 0; round < 3; round++) {
+        akin_hits *hits = small_search(client, "sequence", queries, 1);
+        for (int64_t query = 0; query < QUERIES; query++) {
+            int64_t nearest = query < ROWS ? query : ROWS - 1, gap = query - nearest;
+            small_expect_hits(hits, (size_t)query, 1, &nearest,
+                              FLOATS((float)sqrt((double)(2 * gap * gap))));
+        }
+        akin_hits_free(hits);
+    }
+    ck_assert_int_gt(small_status(client, "memory", "used"), before + 256 * DIM);
+    add_rows(client, "sequence", ROWS, 1, DIM);
+    test_search_sequence(client, 0, ROWS + 1, DIM);
+    test_sequence_free(&queries);
+    test_daemon_finish(&server, client);
+}
+
 static size_t bytes_written(void) {
     char script[64];
     snprintf(script, sizeof script, "sed -n 's/wchar: //p' /proc/%d/io", server.pid);

@@ -157,8 +157,29 @@ static void copy(akin_field_work *work) {
     akin_engine_submit(collection->resources->engine, &job->job, copied);
 }
 
-static void prepare_scan(akin_collection *collection, unsigned fields, akin_search_job *job) {
+static void codes_added(akin_job *job) {
+    akin_add_codes_job *self = AKIN_CONTAINER(job, akin_add_codes_job, job);
+    akin_collection_release(AKIN_CONTAINER(self->table, akin_collection, table));
+    free(self);
+}
+
+/* Scoring every row makes a large batch several times slower, so a small table that gets one is
+ * worth its codes. Only speed is at stake, so a failure is ignored. */
+static void add_codes_if_due(akin_collection *collection, size_t queries) {
+    enum { MANY_QUERIES = 256 };
+    bool is_due = queries >= MANY_QUERIES && !akin_table_has_room_for_codes(&collection->table);
+    akin_add_codes_job *self = is_due ? malloc(sizeof *self) : NULL;
+    if (!self)
+        return;
+    *self = (akin_add_codes_job){{.kind = &akin_add_codes_kind},
+                                 &akin_collection_hold(collection)->table};
+    akin_engine_submit(collection->resources->engine, &self->job, codes_added);
+}
+
+static void prepare_scan(akin_collection *collection, unsigned fields, size_t queries,
+                         akin_search_job *job) {
     akin_basis_note_search(collection);
+    add_codes_if_due(collection, queries);
     job->table = &collection->table;
     job->fields = fields;
 }
