@@ -57,6 +57,13 @@ int akin_file_connect(akin_file *file, const char *path) {
     return sqlite3_exec(file->database, settings, NULL, NULL, NULL);
 }
 
+void akin_run_editor_reset(akin_run_editor *editor) {
+    free(editor->stored.bytes);
+    free(editor->made.bytes);
+    editor->stored = editor->made = (akin_run_bytes){0};
+    editor->is_open = false;
+}
+
 int akin_file_disconnect(akin_file *file) {
     sqlite3_finalize(file->select);
     sqlite3_finalize(file->write_header);
@@ -64,7 +71,7 @@ int akin_file_disconnect(akin_file *file) {
     sqlite3_finalize(file->editor.put);
     sqlite3_finalize(file->editor.overwrite);
     sqlite3_finalize(file->editor.remove);
-    akin_runs_reset(&file->editor);
+    akin_run_editor_reset(&file->editor);
     file->select = file->write_header = NULL;
     file->editor = (akin_run_editor){0};
     int result = sqlite3_close(file->database);

@@ -3,9 +3,30 @@
 
 #include "daemon/store/disk/buffered.h"
 #include "daemon/store/disk/commit_count.h"
-#include "daemon/store/disk/runs.h"
+#include "daemon/store/disk/file.h"
 
 #define AKIN_APPLICATION_ID 1634429294 /* "akin" */
+
+typedef struct {
+    uint8_t *bytes;
+    size_t size, capacity;
+} akin_run_bytes;
+
+/* The state of runs.c, which changes runs by merging: it passes over a stored run once, and makes
+ * the run that replaces it, or several if the rows have grown. So changes are quick if their
+ * numbers rise. */
+typedef struct {
+    sqlite3_stmt *find, *put, *overwrite, *remove;
+    bool is_open;
+    int64_t next, last; /* The numbers that it can change before it must open another run. */
+    akin_run_bytes stored, made;
+    size_t passed;   /* The bytes of `stored` that have been copied or dropped. */
+    int64_t first;   /* The key of `made`, */
+    size_t replaced; /* and the size of the blob that has that key now, or 0. */
+} akin_run_editor;
+
+/* Forgets changes that have not been stored, and frees the buffers. */
+void akin_run_editor_reset(akin_run_editor *editor);
 
 struct akin_file {
     const char *folder;

@@ -1,5 +1,6 @@
 /* Reads and verifies a file. Nothing in it is trusted until it has been checked. */
 #include "daemon/store/disk/database.h"
+#include "daemon/store/disk/runs.h"
 #include "protocol/text.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "daemon/store/disk/database.h"
+#include "daemon/store/disk/runs.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -177,7 +177,8 @@ static akin_status add_row(akin_file *file, const akin_file_row *row, akin_error
     AKIN_TRY(make_room(file, row->number, size, err));
     akin_run_bytes *made = &file->editor.made;
     append(made, &head, sizeof head);
-    append(made, row->text_id, row->text_id_size);
+    if (row->text_id)
+        append(made, row->text_id, row->text_id_size);
     append(made, row->attributes, row->attributes_size);
     append(made, row->vector, row->vector_size);
     file->running_digest ^= checksum;
@@ -203,11 +204,4 @@ akin_status akin_runs_finish(akin_file *file, akin_error *err) {
     file->editor.is_open = false;
     AKIN_TRY(pass_up_to(file, INT64_MAX, err));
     return store_made(file, err);
-}
-
-void akin_runs_reset(akin_run_editor *editor) {
-    free(editor->stored.bytes);
-    free(editor->made.bytes);
-    editor->stored = editor->made = (akin_run_bytes){0};
-    editor->is_open = false;
 }

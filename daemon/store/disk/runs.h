@@ -5,29 +5,10 @@
  * Each row has the size of its own vector, so a run can hold fields that vary in length. */
 #pragma once
 
-#include "daemon/store/disk/file.h"
-
-#include <sqlite3.h>
+#include "daemon/store/disk/database.h"
 
 /* Reads the row at the start of `bytes`. Returns its size, or 0 if no whole row is there. */
 size_t akin_run_unpack(const uint8_t *bytes, size_t size, akin_file_row *row, int64_t *checksum);
-
-typedef struct {
-    uint8_t *bytes;
-    size_t size, capacity;
-} akin_run_bytes;
-
-/* Changes runs by merging: it passes over a stored run once, and makes the run that replaces it, or
- * several if the rows have grown. So changes are quick if their numbers rise. */
-typedef struct {
-    sqlite3_stmt *find, *put, *overwrite, *remove;
-    bool is_open;
-    int64_t next, last; /* The numbers that it can change before it must open another run. */
-    akin_run_bytes stored, made;
-    size_t passed;   /* The bytes of `stored` that have been copied or dropped. */
-    int64_t first;   /* The key of `made`, */
-    size_t replaced; /* and the size of the blob that has that key now, or 0. */
-} akin_run_editor;
 
 /* Puts the row, or removes the one with that number if `row` is NULL. The file must be in a
  * transaction. This keeps its `running_digest` and `last_number`. */
@@ -35,5 +16,3 @@ akin_status akin_runs_change(akin_file *file, int64_t number, const akin_file_ro
                              akin_error *err);
 /* Stores what is left of the changes. */
 akin_status akin_runs_finish(akin_file *file, akin_error *err);
-/* Forgets changes that have not been stored, and frees the buffers. */
-void akin_runs_reset(akin_run_editor *editor);

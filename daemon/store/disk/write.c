@@ -3,6 +3,7 @@
  * log. The file enters WAL mode only then, so a restored backup never takes another file's log for
  * its own. */
 #include "daemon/store/disk/database.h"
+#include "daemon/store/disk/runs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -299,7 +300,7 @@ static void count_commit(akin_file *file) {
 akin_status akin_file_commit(akin_file *file, const akin_file_header *header, akin_error *err) {
     struct stat log;
     AKIN_TRY(akin_runs_finish(file, err));
-    akin_runs_reset(&file->editor);
+    akin_run_editor_reset(&file->editor);
     AKIN_TRY(put_header(file, header, err));
     if (file->pages)
         return run(file, "COMMIT", err);
@@ -328,7 +329,7 @@ void akin_file_roll_back(akin_file **file) {
     } else if (*file) {
         (*file)->running_digest = (*file)->digest;
         (*file)->last_number = (*file)->last_committed;
-        akin_runs_reset(&(*file)->editor);
+        akin_run_editor_reset(&(*file)->editor);
         (*file)->needs_rollback = (*file)->database != NULL;
         akin_file_empty_log(*file, NULL);
     }

@@ -109,7 +109,7 @@ TEST(a_large_batch_gets_a_small_table_its_codes, .on = ON_EVERY_BACKEND) {
         }
         akin_hits_free(hits);
     }
-    ck_assert_int_gt(small_status(client, "memory", "used"), before + 256 * DIM);
+    ck_assert_int_gt(small_status(client, "memory", "used"), before + (int64_t)256 * DIM);
     add_rows(client, "sequence", ROWS, 1, DIM);
     test_search_sequence(client, 0, ROWS + 1, DIM);
     test_sequence_free(&queries);
