@@ -24,8 +24,9 @@ static void install(akin_table *table, size_t index, const segment *s) {
 
 /* Each count changes in one step, because other threads read them. */
 static void recount(akin_table *table, akin_placement from, akin_placement to) {
-    table->split_count += (size_t)((to != AKIN_LIES_WHOLE) - (from != AKIN_LIES_WHOLE));
-    table->narrow_count += (size_t)((to == AKIN_LIES_NARROW) - (from == AKIN_LIES_NARROW));
+    table->host_row_segments += (size_t)((to != AKIN_ALL_ON_DEVICE) - (from != AKIN_ALL_ON_DEVICE));
+    table->host_far_segments +=
+        (size_t)((to == AKIN_ONLY_CORE_ON_DEVICE) - (from == AKIN_ONLY_CORE_ON_DEVICE));
 }
 
 static void replace(akin_table *table, size_t index, const segment *s) {
@@ -36,7 +37,8 @@ static void replace(akin_table *table, size_t index, const segment *s) {
 }
 
 static size_t count_of(const akin_table *table, akin_placement placement) {
-    size_t at_least[] = {table->segment_count, table->split_count, table->narrow_count, 0};
+    size_t at_least[] = {table->segment_count, table->host_row_segments, table->host_far_segments,
+                         0};
     return at_least[placement] - at_least[placement + 1];
 }
 
@@ -70,7 +72,7 @@ static void release(const akin_table *table, akin_memory *memory, const segment 
             akin_memory_give_back_host(memory, s->parts[part], part_bytes(table, part));
 }
 
-static const segment NO_SEGMENT = {.placement = AKIN_LIES_WHOLE};
+static const segment NO_SEGMENT = {.placement = AKIN_ALL_ON_DEVICE};
 
 typedef akin_status taker(akin_memory *memory, akin_role role, size_t bytes, void **out,
                           akin_error *err);
@@ -181,9 +183,9 @@ static size_t size_of(const akin_table *table) {
     return table->segment_count * akin_table_segment_bytes(table);
 }
 
-static bool has_whole_segments(const akin_memory *memory) {
+static bool has_rows_on_device(const akin_memory *memory) {
     for (const akin_table *table = memory->tables; table; table = table->next)
-        if (count_of(table, AKIN_LIES_WHOLE))
+        if (count_of(table, AKIN_ALL_ON_DEVICE))
             return true;
     return false;
 }
@@ -198,27 +200,28 @@ static bool has_room_for_rows(const akin_memory *memory, size_t bytes) {
  * leaves `host_bytes` free there. */
 static akin_placement placement_on_host(const akin_table *table, const akin_memory *memory,
                                         size_t host_bytes) {
-    bool fits =
-        akin_memory_has_host_room(memory, host_bytes + host_bytes_of(table, AKIN_LIES_NARROW));
-    return table->seldom_reads_far_codes && fits ? AKIN_LIES_NARROW : AKIN_LIES_SPLIT;
+    bool fits = akin_memory_has_host_room(
+        memory, host_bytes + host_bytes_of(table, AKIN_ONLY_CORE_ON_DEVICE));
+    return table->seldom_reads_far_codes && fits ? AKIN_ONLY_CORE_ON_DEVICE : AKIN_ROWS_ON_HOST;
 }
 
 /* Takes the rows of the largest table for which the host has room beyond `host_bytes`. */
 static move rows_to_host(const akin_memory *memory, size_t host_bytes) {
     move m = {0};
     for (akin_table *table = memory->tables; table; table = table->next)
-        if (count_of(table, AKIN_LIES_WHOLE) && (!m.table || size_of(table) > size_of(m.table)) &&
+        if (count_of(table, AKIN_ALL_ON_DEVICE) &&
+            (!m.table || size_of(table) > size_of(m.table)) &&
             akin_memory_has_host_room(memory, host_bytes + table->rows_bytes))
-            m = (move){table, AKIN_LIES_WHOLE, placement_on_host(table, memory, host_bytes)};
+            m = (move){table, AKIN_ALL_ON_DEVICE, placement_on_host(table, memory, host_bytes)};
     return m;
 }
 
-/* Does the same for the far codes of split segments. Unless `even_if_needed`, it takes only those
- * that searches seldom read. */
+/* Does the same for the far codes of segments whose rows are on the host. Unless `even_if_needed`,
+ * it takes only those that searches seldom read. */
 static move far_codes_to_host(const akin_memory *memory, size_t host_bytes, bool even_if_needed) {
-    move m = {NULL, AKIN_LIES_SPLIT, AKIN_LIES_NARROW};
+    move m = {NULL, AKIN_ROWS_ON_HOST, AKIN_ONLY_CORE_ON_DEVICE};
     for (akin_table *table = memory->tables; table; table = table->next)
-        if (count_of(table, AKIN_LIES_SPLIT) && table->far_bytes &&
+        if (count_of(table, AKIN_ROWS_ON_HOST) && table->far_bytes &&
             (even_if_needed || (table->seldom_reads_far_codes && !table->shrinking)) &&
             (!m.table || size_of(table) > size_of(m.table)) &&
             akin_memory_has_host_room(memory, host_bytes + table->far_bytes))
@@ -231,7 +234,7 @@ static move next_to_leave(const akin_memory *memory, size_t host_bytes) {
     move m = far_codes_to_host(memory, host_bytes, false);
     if (!m.table)
         m = rows_to_host(memory, host_bytes);
-    if (!m.table && !has_whole_segments(memory))
+    if (!m.table && !has_rows_on_device(memory))
         m = far_codes_to_host(memory, host_bytes, true);
     return m;
 }
@@ -242,7 +245,7 @@ static move next_to_return(const akin_memory *memory, akin_placement from, akin_
     size_t bytes = 0;
     for (akin_table *table = memory->tables; table; table = table->next) {
         size_t more = block_bytes(table, to) - block_bytes(table, from);
-        bool gains = to == AKIN_LIES_WHOLE ? !table->host_rows : !table->seldom_reads_far_codes;
+        bool gains = to == AKIN_ALL_ON_DEVICE ? !table->host_rows : !table->seldom_reads_far_codes;
         if (gains && count_of(table, from) && !table->shrinking &&
             (!m.table || size_of(table) < size_of(m.table)) && akin_memory_has_room(memory, more)) {
             m.table = table;
@@ -279,9 +282,10 @@ static akin_status move_after_refusal(akin_memory *memory, move m, const akin_er
 /* Makes room on the host for rows, by bringing far codes back while the card has room. */
 static akin_status make_host_room(akin_memory *memory, size_t bytes, akin_error *err) {
     for (akin_table *table = memory->tables; table; table = table->next)
-        while (table->narrow_count && !akin_memory_has_host_room(memory, bytes) &&
+        while (table->host_far_segments && !akin_memory_has_host_room(memory, bytes) &&
                akin_memory_may_take(memory, table->far_bytes))
-            AKIN_TRY(carry_out((move){table, AKIN_LIES_NARROW, AKIN_LIES_SPLIT}, memory, err));
+            AKIN_TRY(
+                carry_out((move){table, AKIN_ONLY_CORE_ON_DEVICE, AKIN_ROWS_ON_HOST}, memory, err));
     return AKIN_OK;
 }
 
@@ -294,14 +298,14 @@ static akin_placement first_placement(const akin_table *table, const akin_memory
     if (!table->host_rows && (!akin_memory_has_host_room(memory, table->rows_bytes) ||
                               has_room_for_rows(memory, akin_table_segment_bytes(table)) ||
                               is_larger(rows_to_host(memory, 0).table, table)))
-        return AKIN_LIES_WHOLE;
-    bool must_narrow = table->far_bytes &&
-                       !akin_memory_has_room(memory, block_bytes(table, AKIN_LIES_SPLIT)) &&
-                       !has_whole_segments(memory) &&
-                       akin_memory_has_host_room(memory, host_bytes_of(table, AKIN_LIES_NARROW)) &&
-                       !far_codes_to_host(memory, 0, false).table &&
-                       !is_larger(far_codes_to_host(memory, 0, true).table, table);
-    return must_narrow ? AKIN_LIES_NARROW : placement_on_host(table, memory, 0);
+        return AKIN_ALL_ON_DEVICE;
+    bool far_codes_must_leave =
+        table->far_bytes && !akin_memory_has_room(memory, block_bytes(table, AKIN_ROWS_ON_HOST)) &&
+        !has_rows_on_device(memory) &&
+        akin_memory_has_host_room(memory, host_bytes_of(table, AKIN_ONLY_CORE_ON_DEVICE)) &&
+        !far_codes_to_host(memory, 0, false).table &&
+        !is_larger(far_codes_to_host(memory, 0, true).table, table);
+    return far_codes_must_leave ? AKIN_ONLY_CORE_ON_DEVICE : placement_on_host(table, memory, 0);
 }
 
 static akin_status lengthen_list(akin_table *table, akin_error *err) {
@@ -318,10 +322,11 @@ static akin_status lengthen_list(akin_table *table, akin_error *err) {
 }
 
 static bool could_use_more_host(const akin_table *growing, const akin_memory *memory) {
-    bool could = !akin_memory_has_host_room(memory, host_bytes_of(growing, AKIN_LIES_NARROW));
+    bool could =
+        !akin_memory_has_host_room(memory, host_bytes_of(growing, AKIN_ONLY_CORE_ON_DEVICE));
     for (const akin_table *table = memory->tables; table; table = table->next)
-        could |=
-            (table->far_bytes ? table->narrow_count : table->split_count) < table->segment_count;
+        could |= (table->far_bytes ? table->host_far_segments : table->host_row_segments) <
+                 table->segment_count;
     return could;
 }
 
@@ -340,7 +345,7 @@ static akin_status advise_on_host_limit(const akin_table *table, const akin_memo
 
 static void append(akin_table *table, akin_memory *memory, const segment *added) {
     install(table, table->segment_count++, added);
-    recount(table, AKIN_LIES_WHOLE, added->placement);
+    recount(table, AKIN_ALL_ON_DEVICE, added->placement);
     if (table->link)
         return;
     table->next = memory->tables;
@@ -370,7 +375,8 @@ static akin_status add_segment(akin_table *table, const akin_table *grown, akin_
         AKIN_TRY(akin_memory_check_host_room(memory, host_bytes, err));
     if (table->segment_count == table->segment_capacity)
         AKIN_TRY(lengthen_list(table, err));
-    /* No far codes leave for a whole segment, since make_host_room might only fetch them back. */
+    /* No far codes leave for a segment that will be all on the device, since make_host_room might
+     * only fetch them back. */
     chooser *choose = host_bytes ? next_to_leave : rows_to_host;
     AKIN_TRY(make_room(memory, choose, bytes, host_bytes, moved, err));
     if (*moved)
@@ -394,7 +400,7 @@ static akin_status add_segment(akin_table *table, const akin_table *grown, akin_
 
 static void remove_last_segment(akin_table *table, akin_memory *memory) {
     segment last = segment_at(table, --table->segment_count);
-    recount(table, last.placement, AKIN_LIES_WHOLE);
+    recount(table, last.placement, AKIN_ALL_ON_DEVICE);
     release(table, memory, &last, &NO_SEGMENT);
     if (table->segment_count)
         return;
@@ -442,8 +448,9 @@ akin_status akin_table_grow_to_tile(akin_table *table, akin_memory *memory, akin
         return AKIN_OK;
     akin_table grown = *table;
     akin_table_lay_out(&grown, akin_table_capacity_for(table, AKIN_TILE_ROWS));
-    bool stays_split = table->split_count && akin_memory_has_host_room(memory, grown.rows_bytes);
-    segment to = {.placement = stays_split ? AKIN_LIES_SPLIT : AKIN_LIES_WHOLE};
+    bool stays_on_host =
+        table->host_row_segments && akin_memory_has_host_room(memory, grown.rows_bytes);
+    segment to = {.placement = stays_on_host ? AKIN_ROWS_ON_HOST : AKIN_ALL_ON_DEVICE};
     taker *take = akin_memory_may_take(memory, 0) ? akin_memory_overdraw : akin_memory_take;
     AKIN_TRY(allocate(&grown, memory, take, role, &NO_SEGMENT, &to, err));
     return enlarge(table, memory, &grown, &to, err);
@@ -456,7 +463,7 @@ static akin_status trim(akin_job *job, akin_memory *memory, akin_plan *plan, aki
     akin_trim_job *self = AKIN_CONTAINER(job, akin_trim_job, job);
     akin_table *table = self->table;
     size_t keep = akin_ceil_div(self->slots, akin_segment_slots(&table->layout));
-    int most = table->split_count ? 1 : SEGMENTS_FREED_AT_ONCE; /* Unpinning is slow. */
+    int most = table->host_row_segments ? 1 : SEGMENTS_FREED_AT_ONCE; /* Unpinning is slow. */
     for (int i = 0; i < most && table->segment_count > keep; i++)
         remove_last_segment(table, memory);
     table->used = akin_min(table->used, self->slots);
@@ -491,9 +498,9 @@ static move next_to_rebalance(const akin_memory *memory) {
         m = rows_to_host(memory, 0);
     if (m.table || !memory->host_used)
         return m;
-    m = next_to_return(memory, AKIN_LIES_NARROW, AKIN_LIES_SPLIT);
-    m = m.table ? m : next_to_return(memory, AKIN_LIES_SPLIT, AKIN_LIES_WHOLE);
-    return m.table ? m : next_to_return(memory, AKIN_LIES_NARROW, AKIN_LIES_WHOLE);
+    m = next_to_return(memory, AKIN_ONLY_CORE_ON_DEVICE, AKIN_ROWS_ON_HOST);
+    m = m.table ? m : next_to_return(memory, AKIN_ROWS_ON_HOST, AKIN_ALL_ON_DEVICE);
+    return m.table ? m : next_to_return(memory, AKIN_ONLY_CORE_ON_DEVICE, AKIN_ALL_ON_DEVICE);
 }
 
 bool akin_segments_need_rebalancing(const akin_memory *memory) {

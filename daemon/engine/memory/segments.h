@@ -1,8 +1,8 @@
-/* Where segments lie. A whole one is one block of the back end's memory. A split one has its rows
- * in host memory, where kernels read the few that a search re-scores. A narrow one has its far
- * codes there too. Kernels work with any placement and any basis, so only speed is at stake.
+/* Where segments lie. The parts that are on the device make one block of the back end's memory. A
+ * segment may have its rows in host memory, where kernels read the few that a search re-scores, and
+ * its far codes too. Kernels work with any placement and any basis, so only speed is at stake.
  *
- * Segments are split if their table asks for that, or else only while there is no room for them,
+ * Rows go to the host if their table asks for that, or else only while there is no room for them,
  * within the limit or beside the card's other users: those of the largest table first, so that
  * small ones keep all their speed. Far codes follow their rows if searches seldom read them and the
  * host has room. Otherwise they leave last of all, when a write or a load would else be refused.

@@ -160,8 +160,8 @@ void akin_table_reset(akin_table *table) {
 }
 
 size_t akin_table_host_bytes(const akin_table *table, size_t segments) {
-    return akin_min(table->split_count, segments) * table->rows_bytes +
-           akin_min(table->narrow_count, segments) * table->far_bytes;
+    return akin_min(table->host_row_segments, segments) * table->rows_bytes +
+           akin_min(table->host_far_segments, segments) * table->far_bytes;
 }
 
 /* Returns the share of the mask's slots in so many segments, if host memory is slower to read. */
@@ -174,10 +174,11 @@ static double slow_share(const akin_table *table, size_t segments, const akin_ma
 
 size_t akin_table_row_slowness(const akin_table *table, const akin_mask *live,
                                const akin_backend *backend) {
-    return 1 + (size_t)(HOST_ROW_SLOWNESS * slow_share(table, table->split_count, live, backend));
+    return 1 +
+           (size_t)(HOST_ROW_SLOWNESS * slow_share(table, table->host_row_segments, live, backend));
 }
 
 double akin_table_far_code_penalty(const akin_table *table, const akin_mask *live,
                                    const akin_backend *backend) {
-    return HOST_CODE_SLOWNESS * slow_share(table, table->narrow_count, live, backend);
+    return HOST_CODE_SLOWNESS * slow_share(table, table->host_far_segments, live, backend);
 }

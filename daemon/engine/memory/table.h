@@ -32,8 +32,12 @@ typedef struct {
     float tails[AKIN_PREFIXES]; /* The share of the variance that each prefix leaves out. */
 } akin_axes;
 
-/* Which parts of a segment lie in host memory: none, its rows, or its rows and its far codes. */
-typedef enum { AKIN_LIES_WHOLE, AKIN_LIES_SPLIT, AKIN_LIES_NARROW } akin_placement;
+/* Where the parts of a segment lie. "Device" stands for the back end's memory, on the CPU too. */
+typedef enum {
+    AKIN_ALL_ON_DEVICE,
+    AKIN_ROWS_ON_HOST,
+    AKIN_ONLY_CORE_ON_DEVICE, /* Its rows and its far codes are on the host. */
+} akin_placement;
 
 /* A prefix that leaves out at most this share of the variance serves most searches. */
 #define AKIN_MOST_NEAR_TAIL 0.125
@@ -46,7 +50,7 @@ typedef struct {
 } akin_pruning;
 
 typedef struct akin_table {
-    /* These are fixed, but for the offsets in the layouts, which belong to the engine's thread. */
+    /* These are fixed, except the layouts' offsets, which only the engine's thread may use. */
     union {
         akin_layout layouts[AKIN_MAX_FIELDS];
         akin_layout layout; /* The first layout, which also has the values that all fields share. */
@@ -55,13 +59,13 @@ typedef struct akin_table {
     bool weighted;  /* Its rows may lack fields, and its scores are weighted sums. */
     bool host_rows; /* Its rows go to host memory even while the back end has room. */
 
-    atomic_size_t capacity;                          /* The slots that one segment has room for, */
-    atomic_size_t core_bytes, far_bytes, rows_bytes; /* and its parts. */
-    atomic_size_t split_count;                       /* Segments whose rows are in host memory, */
-    atomic_size_t narrow_count; /* and those of them whose far codes are too. */
-    atomic_bool has_poor_axes;  /* Searches have lost much by them since they were fitted. */
-    /* A deferred filter has met many copies. Only a mask can be thinned, so the next is wanted as
-     * one. */
+    atomic_size_t capacity;                          /* The slots that one segment has room for. */
+    atomic_size_t core_bytes, far_bytes, rows_bytes; /* The sizes of one segment's parts. */
+    /* How many segments have their rows in host memory, and how many their far codes. */
+    atomic_size_t host_row_segments, host_far_segments;
+    atomic_bool has_poor_axes; /* Searches have lost much by them since they were fitted. */
+    /* A search with a deferred filter has re-scored many copies of one row. Only a mask can be
+     * thinned of those, so the store should evaluate the next filter into a mask. */
     atomic_bool wants_mask;
 
     /* All else belongs to the engine's thread. */

@@ -56,7 +56,7 @@ static double cost_of_scan(const akin_batch *batch, double queries, uint32_t pre
 static double cost_of_far_codes(const akin_batch *batch, uint32_t prefix) {
     const akin_table *table = table_of(batch);
     size_t bytes = 0;
-    for (size_t i = 0; table->narrow_count && i < table->field_count; i++) {
+    for (size_t i = 0; table->host_far_segments && i < table->field_count; i++) {
         if (!akin_field_is_screened(batch->shape.fields, i))
             continue;
         akin_basis basis = akin_table_basis(table, i, true);

@@ -18,8 +18,8 @@ enum {
     ROWS = 5 * SEGMENT_ROWS,
     MANY_ROWS = 9 * SEGMENT_ROWS,
     ROW_BYTES = 2 * DIM,
-    SPLIT_BYTES = 796,
-    NARROW_BYTES = 412,
+    CORE_AND_FAR_BYTES = 796,
+    CORE_BYTES = 412,
     NEAR_WIDTH = 320,
 };
 
@@ -108,19 +108,19 @@ TEST(far_codes_leave_with_good_axes_and_come_back_with_poor_ones, .on = ON_EVERY
     add(&data, 0, ROWS);
     while (small_status(client, "search", "reencoding"))
         search(&data.reference, 10);
-    ck_assert_int_eq(card_bytes_of_row("c"), NARROW_BYTES);
+    ck_assert_int_eq(card_bytes_of_row("c"), CORE_BYTES);
     add(&data, ROWS, MORE);
-    ck_assert_int_eq(card_bytes_of_row("c"), NARROW_BYTES);
+    ck_assert_int_eq(card_bytes_of_row("c"), CORE_BYTES);
     ck_assert_int_eq(small_status(client, "memory", "host"), info_of("c", "host_bytes"));
     ck_assert_int_lt(small_status(client, "memory", "used") -
                          small_status(client, "memory", "scratch"),
-                     (int64_t)MORE * NARROW_BYTES + 2 * AKIN_MIB);
+                     (int64_t)MORE * CORE_BYTES + 2 * AKIN_MIB);
     search(&data.reference, 1);
     search(&data.reference, 2000);
 
     add(&data, MORE, MANY_ROWS);
     await_reencoding();
-    ck_assert_int_eq(card_bytes_of_row("c"), SPLIT_BYTES);
+    ck_assert_int_eq(card_bytes_of_row("c"), CORE_AND_FAR_BYTES);
     ck_assert_int_gt(search(&data.reference, 10), NEAR_WIDTH);
     ASSERT_OK(akin_drop(client, "c", &err));
     ck_assert_int_eq(small_status(client, "memory", "host"), 0);
@@ -147,7 +147,7 @@ TEST(more_rows_fit_than_all_their_codes_would_and_load_again, .on = ON_EVERY_BAC
         ck_assert_int_le(small_status(client, "memory", "used"), 64 * AKIN_MIB);
         /* Of codes that searches need, no more leave than must: those of 6 segments in 9. */
         ck_assert_int_eq(card_bytes_of_row("c"),
-                         is_gaussian ? (6 * NARROW_BYTES + 3 * SPLIT_BYTES) / 9 : NARROW_BYTES);
+                         is_gaussian ? (6 * CORE_BYTES + 3 * CORE_AND_FAR_BYTES) / 9 : CORE_BYTES);
         test_daemon_finish(&akind, client);
         if (round == 0)
             start(true, AKIN_GIB);
@@ -161,10 +161,10 @@ TEST(far_codes_take_no_room_from_rows_on_the_host, .on = ON_EVERY_BACKEND) {
     create("c", AKIN_CREATE_HOST_ROWS | AKIN_CREATE_EPHEMERAL);
     add(&data, 0, ROWS);
     await_reencoding();
-    ck_assert_int_eq(card_bytes_of_row("c"), NARROW_BYTES);
+    ck_assert_int_eq(card_bytes_of_row("c"), CORE_BYTES);
     add(&data, ROWS, MANY_ROWS);
     await_reencoding();
-    ck_assert_int_eq(card_bytes_of_row("c"), SPLIT_BYTES);
+    ck_assert_int_eq(card_bytes_of_row("c"), CORE_AND_FAR_BYTES);
     search(&data.reference, 10);
     akin_error err;
     ASSERT_FAILS(
@@ -177,7 +177,7 @@ TEST(far_codes_take_no_room_from_rows_on_the_host, .on = ON_EVERY_BACKEND) {
 /* The host limits go through every remainder that far codes can leave beside the rows. */
 TEST(a_write_that_fits_neither_limit_is_refused, .on = ON_CPU, .loops = 4) {
     static const int8_t zeros[SEGMENT_ROWS * DIM];
-    size_t far_bytes = (size_t)SEGMENT_ROWS * (SPLIT_BYTES - NARROW_BYTES);
+    size_t far_bytes = (size_t)SEGMENT_ROWS * (CORE_AND_FAR_BYTES - CORE_BYTES);
     size_t host_limit = (size_t)MANY_ROWS * ROW_BYTES + (size_t)_i * far_bytes;
     akin_error err;
     start(true, host_limit);
@@ -271,10 +271,10 @@ TEST(searches_keep_to_the_near_codes_or_else_bring_the_far_ones_back, .timeout =
     data.reference.query_count = 1;
     for (int i = 0; i < 20; i++)
         ck_assert_int_le(search(&data.reference, 10), NEAR_WIDTH);
-    ck_assert_int_eq(card_bytes_of_row("c"), NARROW_BYTES);
+    ck_assert_int_eq(card_bytes_of_row("c"), CORE_BYTES);
 
     akin_matrix queries = {AKIN_F32, BATCH, DIM, data.reference.queries};
-    for (int i = 0; i < MOST_BATCHES && card_bytes_of_row("c") == NARROW_BYTES; i++) {
+    for (int i = 0; i < MOST_BATCHES && card_bytes_of_row("c") == CORE_BYTES; i++) {
         akin_hits *hits;
         akin_error err;
         ASSERT_OK(akin_search(client, "c", &queries,

@@ -15,9 +15,9 @@ enum {
     DIM = 1024,
     SEGMENT_ROWS = 2048,
     ROWS_BYTES = SEGMENT_ROWS * DIM * 4,
-    WHOLE = 3,
-    CORES = 17,
-    NARROW = 32
+    FIT_ON_CARD = 3,
+    FIT_WITHOUT_ROWS = 17,
+    FIT_AS_CORES = 32,
 };
 
 static test_daemon akind;
@@ -76,18 +76,18 @@ static void wait_for_memory(const char *key, int64_t expected) {
 TEST(ten_times_as_many_rows_fit, .on = ON_EVERY_BACKEND) {
     akin_error err;
     start(AKIN_GIB);
-    for (size_t segments = 1; segments <= NARROW; segments++) {
+    for (size_t segments = 1; segments <= FIT_AS_CORES; segments++) {
         add("c", 1, AKIN_CREATE_EPHEMERAL);
-        ck_assert((small_status(client, "memory", "host") > 0) == (segments > WHOLE));
+        ck_assert((small_status(client, "memory", "host") > 0) == (segments > FIT_ON_CARD));
         while (small_status(client, "search", "reencoding"))
             usleep(1000);
     }
     ck_assert_int_eq(small_status(client, "memory", "host"),
-                     (int64_t)NARROW * (ROWS_BYTES + SEGMENT_ROWS * DIM / 2));
+                     (int64_t)FIT_AS_CORES * (ROWS_BYTES + SEGMENT_ROWS * DIM / 2));
     ck_assert_int_le(small_status(client, "memory", "used"), 64 * AKIN_MIB);
     ASSERT_FAILS(try_add("c", 1, 0, &err), AKIN_EXHAUSTED, "raise memory.limit");
     ck_assert_ptr_null(strstr(err.message, "host_limit"));
-    check_rows("c", NARROW);
+    check_rows("c", FIT_AS_CORES);
     ASSERT_OK(akin_drop(client, "c", &err));
     wait_for_memory("host", 0);
     wait_for_memory("used", small_status(client, "memory", "scratch"));
@@ -104,11 +104,11 @@ TEST(searches_go_on_while_rows_leave_and_come_back, .on = ON_EVERY_BACKEND) {
     akin_client *writer = test_daemon_connect(&akind);
     akin_matrix more = test_sequence((size_t)2 * SEGMENT_ROWS, SEGMENT_ROWS, DIM);
     ASSERT_OK(akin_write_begin(writer, "c", NULL, &write, &err));
-    for (size_t segments = 2; segments < CORES - 1; segments++) {
+    for (size_t segments = 2; segments < FIT_WITHOUT_ROWS - 1; segments++) {
         ASSERT_OK(akin_write_append(write, &more, &err));
         check_rows("c", 2);
     }
-    while (small_status(client, "memory", "host") < (int64_t)(CORES - 1) * ROWS_BYTES)
+    while (small_status(client, "memory", "host") < (int64_t)(FIT_WITHOUT_ROWS - 1) * ROWS_BYTES)
         check_rows("c", 2);
     check_rows("c", 2);
     akin_write_abort(write);
@@ -123,7 +123,7 @@ TEST(searches_go_on_while_rows_leave_and_come_back, .on = ON_EVERY_BACKEND) {
 TEST(the_largest_collection_makes_way_until_there_is_room_again, .on = ON_EVERY_BACKEND) {
     akin_error err;
     start(AKIN_GIB);
-    add("large", WHOLE, AKIN_CREATE_EPHEMERAL);
+    add("large", FIT_ON_CARD, AKIN_CREATE_EPHEMERAL);
     add("small", 1, AKIN_CREATE_EPHEMERAL);
     ck_assert_int_eq(segments_on_host("large", false), 1);
     add("large", 3, 0);
@@ -195,7 +195,7 @@ static void start_rigged(void) {
 /* Each collection has one row, and so one segment. */
 static void fill_the_card(void) {
     akin_error err;
-    for (char name[] = "a"; *name < 'a' + WHOLE; ++*name)
+    for (char name[] = "a"; *name < 'a' + FIT_ON_CARD; ++*name)
         ASSERT_OK(try_add(name, 6, 0, &err));
 }
 
@@ -213,7 +213,7 @@ TEST(a_card_without_a_host_limit_names_the_remedy) {
 
 static void fill_the_card_with_codes(void) {
     akin_error err;
-    for (char name[] = {'a' + WHOLE, 0}; *name < 'a' + CORES; ++*name)
+    for (char name[] = {'a' + FIT_ON_CARD, 0}; *name < 'a' + FIT_WITHOUT_ROWS; ++*name)
         ASSERT_OK(try_add(name, 6, 0, &err));
 }
 
@@ -277,7 +277,7 @@ TEST(each_driver_call_of_a_move_may_fail, .timeout = 600, .loops = 2) {
             ck_assert_int_eq(rigged_end(&akind), 1);
             start_rigged();
         }
-        for (char name[] = "a"; *name < 'a' + WHOLE; ++*name)
+        for (char name[] = "a"; *name < 'a' + FIT_ON_CARD; ++*name)
             check_rows(name, 1);
         nth += TEST_IS_SANITIZED ? 4 : 0;
     }
