@@ -169,9 +169,10 @@ void akin_column_plan_free(akin_column_plan *plan) {
     free(plan);
 }
 
-/* Returns the key's place among the points, or the free place where it would go. */
+/* Returns the key's place among the points, or the free place where it would go. The seed keeps a
+ * client from choosing operands that collide. */
 static uint64_t *place_of(const akin_column_test *test, uint64_t key) {
-    for (uint64_t i = akin_hash_key(key);; i++) {
+    for (uint64_t i = akin_hash_key(key ^ test->state->column->dictionary.seed);; i++) {
         uint64_t *place = &test->points[i & (test->place_count - 1)];
         if (!*place || *place == key)
             return place;

@@ -1,9 +1,14 @@
 /* Rows and filters that are large or awkward. No test is timed, but at a cost that is quadratic or
  * exponential they would not end. */
+#include "daemon/store/columns/key.h"
 #include "protocol/common.h"
 #include "tests/support/json_text.h"
 #include "tests/support/small.h"
 #include "tests/support/test.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 TEST(a_large_operand_among_many_small_ones_is_not_read_for_each, .on = ON_CPU) {
     akin_client *client = test_connect();
@@ -12,6 +17,26 @@ TEST(a_large_operand_among_many_small_ones_is_not_read_for_each, .on = ON_CPU) {
     const char *where =
         test_repeat("{'x': {'$in': [[[0", 1, ",0", 400000, "]]", 1, ",[1]", 40000, "]}}", 1, NULL);
     ck_assert_uint_eq(small_count(client, where), 1);
+    akin_close(client);
+}
+
+TEST(operands_cannot_be_chosen_to_collide_in_a_table_of_keys, .on = ON_CPU, .timeout = 30) {
+    enum { ROWS = 2000, OPERANDS = 500000, PLACES = 1 << 20, OPERAND_BYTES = 12 };
+    static const float zeros[ROWS];
+    akin_client *client = test_connect();
+    small_add(client, "c", AKIN_L2, AKIN_F32, ROWS, 1, zeros);
+    char *where = malloc((size_t)OPERANDS * OPERAND_BYTES), *end = where;
+    end += sprintf(end, "{\"id\": {\"$in\": [7");
+    akin_datum id = {AKIN_INTEGER, .integer = ROWS};
+    for (uint64_t key, count = 0; count < OPERANDS; id.integer++) {
+        if (akin_key_of(&id, &key) && akin_hash_key(key) % PLACES < PLACES / 16) {
+            end += sprintf(end, ",%" PRId64, id.integer);
+            count++;
+        }
+    }
+    sprintf(end, "]}}");
+    ck_assert_uint_eq(small_count(client, where), 1);
+    free(where);
     akin_close(client);
 }
 
