@@ -7,7 +7,8 @@ import operator
 import os
 import random
 import re
-from concurrent.futures import ThreadPoolExecutor
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import date
 
 import numpy as np
@@ -282,6 +283,22 @@ def test_readers_see_their_own_state_while_columns_are_built_and_written(akin, d
                 akin.add("c", np.ones((len(ids), 1)), ids, attributes(ids))
         for reader in readers:
             reader.result()
+
+
+def test_a_reader_whose_column_is_ready_does_not_wait_for_a_write(akin, daemon):
+    rows = [{"n": n, "text": "a" * 20 + "!"} for n in range(2000)]
+    akin.add("c", np.ones((len(rows), 1)), attributes=rows)
+
+    def delete_slowly():
+        with akin_client.connect(daemon.socket, timeout=2) as writer:
+            writer.delete("c", where={"text": {"$regex": "^(a+)+$"}})
+
+    with ThreadPoolExecutor() as pool:
+        deletion = pool.submit(delete_slowly)
+        time.sleep(0.3)
+        assert akin.count("c", where={"n": 7}) == 1
+        assert not wait([deletion], 0.3).done
+        assert isinstance(deletion.exception(), TimeoutError)
 
 
 def test_a_column_is_built_anew_after_a_row_that_is_too_long_for_the_loop(akin):

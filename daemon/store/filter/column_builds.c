@@ -54,21 +54,31 @@ static double *retry_time(akin_collection *collection, const akin_datum *path) {
                                 AKIN_COUNT(builds->retry_times)];
 }
 
-static void end(build *self) {
-    akin_collection *collection = self->collection;
+static void wake_waiters(akin_collection *collection) {
     akin_column_builds *builds = &collection->column_builds;
     for (; builds->waiters; builds->waiters = builds->waiters->next) {
         akin_loop_task *task = builds->waiters->task;
         builds->waiters->task = NULL;
         akin_loop_tasks_add(&collection->resources->loop_tasks, task, task->step);
     }
+}
+
+/* Readers of this view go on at once, since the build may yet wait long for a draft. */
+static void give_to_view(build *self) {
+    akin_view_add_column(self->view, self->state);
+    wake_waiters(self->collection);
+}
+
+static void end(build *self) {
+    akin_collection *collection = self->collection;
+    wake_waiters(collection);
     if (self->is_too_large)
         *retry_time(collection, &self->path) = akin_now() + SECONDS_TO_RETRY;
     akin_column_release(self->state);
     akin_view_release(self->view);
     akin_view_release(self->next);
     LIST_REMOVE(self, link);
-    builds->count--;
+    collection->column_builds.count--;
     free(self);
     akin_collection_clean_up(collection);
     akin_collection_release(collection);
@@ -115,7 +125,7 @@ static bool catch_up(akin_loop_task *loop_task) {
         akin_view_release(self->view);
         self->view = self->next;
         self->next = NULL;
-        akin_view_add_column(self->view, self->state);
+        give_to_view(self);
     }
     return true;
 }
@@ -142,7 +152,7 @@ static void filled(akin_task *task) {
         end(self);
         return;
     }
-    akin_view_add_column(self->view, self->state);
+    give_to_view(self);
     akin_loop_tasks_add(&self->collection->resources->loop_tasks, &self->loop_task, catch_up);
 }
 

@@ -9,7 +9,8 @@
 enum { AKIN_ROWS_FOR_COLUMNS = 1024 };
 
 typedef struct akin_build_waiter {
-    akin_loop_task *task; /* It is added to the loop's tasks when any build ends. Then NULL. */
+    /* It is resumed, and set to NULL, whenever a build gives its column to a view, or ends. */
+    akin_loop_task *task;
     struct akin_build_waiter *next;
 } akin_build_waiter;
 
