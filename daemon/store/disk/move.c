@@ -98,6 +98,13 @@ static void restore_count(akin_file *file) {
         file->has_count = akin_commit_count_reset(file->folder, file->name, file->acknowledged);
 }
 
+/* The files have left akin_open_files, so after a failure nothing else would empty their logs of
+ * deleted rows, or close them. */
+static void suspend(akin_file *file) {
+    if (file)
+        akin_file_suspend(file);
+}
+
 akin_status akin_move_files(akin_file_move *move, akin_error *err) {
     akin_file *source = NULL, *target = NULL;
     akin_status status =
@@ -113,6 +120,8 @@ akin_status akin_move_files(akin_file_move *move, akin_error *err) {
     } else {
         akin_file_close(source);
         akin_file_close(target);
+        suspend(move->source);
+        suspend(move->target);
     }
     /* A count must not reach the disk before the name of its file. */
     if (move->has_moved && !akin_sync_folder(move->folder))

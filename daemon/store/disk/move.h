@@ -18,5 +18,5 @@ typedef struct {
     bool has_moved;   /* Out. It is true even after a failure, if only the last sync has failed. */
 } akin_file_move;
 
-/* Blocks. No other thread may use the files of either name. */
+/* Blocks, and leaves the files suspended. No other thread may use the files of either name. */
 akin_status akin_move_files(akin_file_move *move, akin_error *err);

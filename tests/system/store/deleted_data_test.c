@@ -137,6 +137,18 @@ TEST(no_file_keeps_what_was_deleted_or_replaced, .loops = 3) {
     stop(SIGTERM);
 }
 
+TEST(a_rename_that_fails_does_not_put_off_an_erasure) {
+    akin_error err;
+    start();
+    RUN("akin create lost --dim 1 && mv data/lost.akin . &&"
+        " echo '{\"id\": 1, \"vector\": [1], \"text\": \"a secret\"}' >rows.jsonl &&"
+        " akin add c rows.jsonl && grep -rq 'a secret' data");
+    ASSERT_OK(akin_delete_where(client, "c", "{\"id\": 1}", NULL, &err));
+    ASSERT_COMPLAINS("akin rename lost c --replace", 1, "moved or removed");
+    RUN("for try in $(seq 30); do grep -rq 'a secret' data || exit 0; sleep 0.1; done; exit 1");
+    stop(SIGTERM);
+}
+
 /* A file of an earlier release has no commit count beside it, and its free pages and unused space
  * were never zeroed. */
 TEST(what_an_earlier_release_left_in_a_file_is_erased) {
