@@ -35,6 +35,7 @@ static int open_without_log(const char *path, sqlite3 **out) {
 }
 
 int akin_file_connect(akin_file *file, const char *path) {
+    enum { LARGEST_VALUE = 32 << 20 }; /* Well above any row, or run of rows. */
     /* An exclusive lock keeps other programs out, and spares the log its shared-memory file. Rows
      * are read and written in the order of their numbers, so a few pages are cache enough. A
      * temporary file would be one more copy of rows. */
@@ -51,6 +52,7 @@ int akin_file_connect(akin_file *file, const char *path) {
     if (result != SQLITE_OK)
         return result;
     sqlite3_extended_result_codes(file->database, 1);
+    sqlite3_limit(file->database, SQLITE_LIMIT_LENGTH, LARGEST_VALUE);
     sqlite3_db_config(file->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_db_config(file->database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     sqlite3_db_config(file->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);

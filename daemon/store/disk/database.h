@@ -6,6 +6,8 @@
 #include "daemon/store/disk/file.h"
 
 #define AKIN_APPLICATION_ID 1634429294 /* "akin" */
+/* A header whose `next_number` has reached this is taken for damaged. */
+#define AKIN_ROW_NUMBER_LIMIT (INT64_MAX / 2)
 
 typedef struct {
     uint8_t *bytes;

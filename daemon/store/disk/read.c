@@ -147,7 +147,7 @@ static akin_status read_header(akin_file *file, akin_error *err) {
         return damaged(file, "its header fails its checksum", err);
     bool sound = header->dim >= 1 && header->dim <= AKIN_MAX_DIM && header->metric &&
                  header->type >= AKIN_F32 && header->type <= AKIN_U8 && header->next_id >= 0 &&
-                 header->next_number >= 0 && header->next_number < INT64_MAX / 2;
+                 header->next_number >= 0 && header->next_number < AKIN_ROW_NUMBER_LIMIT;
     return sound ? read_commits(file, err) : damaged(file, "its header is impossible", err);
 }
 
@@ -255,8 +255,8 @@ akin_status akin_file_open(const char *folder, const char *name, akin_file_heade
 static bool has_sound_id(const akin_file_header *header, const akin_file_row *row) {
     if (!row->text_id)
         return header->ids == AKIN_IDS_INTEGER;
-    return header->ids == AKIN_IDS_STRING && row->text_id_size <= AKIN_MAX_ID_BYTES &&
-           !memchr(row->text_id, 0, row->text_id_size) &&
+    return header->ids == AKIN_IDS_STRING && row->text_id_size >= 1 &&
+           row->text_id_size <= AKIN_MAX_ID_BYTES && !memchr(row->text_id, 0, row->text_id_size) &&
            akin_text_is_utf8(row->text_id, row->text_id_size);
 }
 

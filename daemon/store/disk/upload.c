@@ -13,7 +13,6 @@
 
 #define PREFIX ".restore-"
 #define STEP_BYTES (16 * AKIN_MIB)
-enum { LARGEST_VALUE = 32 << 20 }; /* Well above any row, or run of rows. */
 
 static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *place) {
     (void)about, (void)type, (void)place;
@@ -138,7 +137,9 @@ static akin_status open_files(akin_upload *self, akin_error *err) {
     akin_file_close(file);
     AKIN_TRY(status);
     AKIN_TRY(akin_file_open(self->sent_folder, self->name, &self->header, &self->sent, err));
-    sqlite3_limit(self->sent->database, SQLITE_LIMIT_LENGTH, LARGEST_VALUE);
+    /* Later writes must not be able to reach the limit, or the next start would refuse the file. */
+    if (self->header.next_number > AKIN_ROW_NUMBER_LIMIT / 2)
+        return damaged("its header is impossible", err);
     if (akin_names_a_model(self->name) && !holds_a_model(&self->header))
         return akin_fail(err, AKIN_INVALID, "the backup holds no model, so it cannot become \"%s\"",
                          self->name);

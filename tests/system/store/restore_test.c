@@ -7,6 +7,7 @@
 #include "tests/support/small.h"
 
 #include <math.h>
+#include <sqlite3.h>
 
 #define BYTES(text) text, sizeof(text) - 1
 #define SIX_LISTS "\x91\x91\x91\x91\x91\x91"
@@ -31,22 +32,55 @@ static const struct {
     {2, 1, BYTES("\x81\xa1k\xa1\xff"), "impossible"},
 };
 
-TEST(a_restore_refuses_rows_that_a_write_would, .loops = AKIN_COUNT(flaws)) {
+static void expect_refusal(const akin_file_header *header, const akin_file_row *rows,
+                           const char *cause) {
     akin_error err;
     akin_file *file;
+    shell_start_daemon(&server, NULL);
+    RUN("mkdir copy");
+    ASSERT_OK(akin_file_create(test_path("copy"), "c", &file, &err));
+    for (int64_t i = 0; i < header->rows; i++)
+        ASSERT_OK(akin_file_put(file, &rows[i], &err));
+    ASSERT_OK(akin_file_commit(file, header, &err));
+    akin_file_close(file);
+    ASSERT_COMPLAINS("akin restore copy", 1, cause);
+    RUN("test -z \"$(akin list --json)\" && test \"$(ls -A data)\" = lock");
+    test_daemon_finish(&server, NULL);
+}
+
+TEST(a_restore_refuses_rows_that_a_write_would, .loops = AKIN_COUNT(flaws)) {
     const akin_file_header header = {1, AKIN_DOT, AKIN_F32, AKIN_IDS_INTEGER, 3, 2, .rows = 2};
     const akin_file_row rows[] = {{0, 1, .vector = FLOATS(1), .vector_size = sizeof(float)},
                                   {1, flaws[_i].id, NULL, 0, flaws[_i].attributes, flaws[_i].size,
                                    &flaws[_i].value, sizeof(float)}};
+    expect_refusal(&header, rows, flaws[_i].cause);
+}
+
+/* In memory, a row whose id has no bytes would pass for one with an integer id. */
+TEST(a_restore_refuses_an_empty_id) {
+    const akin_file_header header = {1, AKIN_DOT, AKIN_F32, AKIN_IDS_STRING, 0, 1, .rows = 1};
+    const akin_file_row row = {.text_id = "", .vector = FLOATS(1), .vector_size = sizeof(float)};
+    expect_refusal(&header, &row, "impossible");
+}
+
+/* One more row would give the file a header that the next start refuses. */
+TEST(a_restore_refuses_a_file_whose_row_numbers_are_used_up) {
+    const akin_file_header header = {1, AKIN_DOT, AKIN_F32, AKIN_IDS_INTEGER,
+                                     .next_number = INT64_MAX / 2 - 1};
+    expect_refusal(&header, NULL, "impossible");
+}
+
+/* SQLite would read the value into memory that no limit counts. */
+TEST(a_restore_refuses_a_huge_value_outside_the_rows) {
+    static const char sql[] =
+        "CREATE TABLE hints (name TEXT); INSERT INTO hints VALUES (zeroblob(40000000))";
+    sqlite3 *database;
     shell_start_daemon(&server, NULL);
-    RUN("mkdir copy");
-    ASSERT_OK(akin_file_create(test_path("copy"), "c", &file, &err));
-    for (size_t i = 0; i < AKIN_COUNT(rows); i++)
-        ASSERT_OK(akin_file_put(file, &rows[i], &err));
-    ASSERT_OK(akin_file_commit(file, &header, &err));
-    akin_file_close(file);
-    ASSERT_COMPLAINS("akin restore copy", 1, flaws[_i].cause);
-    RUN("test -z \"$(akin list --json)\" && test \"$(ls -A data)\" = lock");
+    RUN("akin create c --dim 1 && akin backup copy");
+    ck_assert_int_eq(sqlite3_open(test_path("copy/c.akin"), &database), SQLITE_OK);
+    ck_assert_int_eq(sqlite3_exec(database, sql, NULL, NULL, NULL), SQLITE_OK);
+    sqlite3_close(database);
+    ASSERT_COMPLAINS("akin restore copy --replace", 1, "too big");
     test_daemon_finish(&server, NULL);
 }
 
