@@ -10,12 +10,12 @@
 
 /* A pass's filters are followed by all that they point to, so that one copy brings it. */
 typedef struct akin_pass_filter {
-    const uint64_t *within; /* The mask that it narrows. */
+    const uint64_t *within; /* Only rows of this mask can pass. */
     const akin_filter_step *steps;
     const akin_key_blocks *columns;
     const uint32_t *slots;
     uint32_t step_count, slot_count;
-    bool is_list; /* The slots are the only ones that may pass, and not those that are excluded. */
+    bool is_list; /* If set, only `slots` may pass. Otherwise `slots` are excluded. */
 } akin_pass_filter;
 
 AKIN_INLINE uint32_t akin_mask_half_words(const akin_search_args *args) {

@@ -2,9 +2,8 @@
 
 #include <stdlib.h>
 
-#define SECONDS_TO_COME_BACK                                            \
-    1.0 /* After that, a search that awaited a copy has been withdrawn. \
-         */
+/* A search that has not come back to an awaited copy by then must have been withdrawn. */
+#define SECONDS_TO_COME_BACK 1.0
 #define SECONDS_UNUSED 300.0
 
 size_t akin_key_cache_room(const akin_memory *memory) {
@@ -118,9 +117,9 @@ bool akin_key_cache_update(akin_cached_keys *cached, const akin_key_column *colu
     return cached->is_current = true;
 }
 
-void akin_key_cache_release(akin_cached_keys *cached, bool has_served, bool has_failed) {
+void akin_key_cache_release(akin_cached_keys *cached, bool has_answered, bool has_failed) {
     cached->is_held = false;
-    cached->is_awaited = !has_served && !has_failed;
+    cached->is_awaited = !has_answered && !has_failed;
     cached->last_used = akin_now();
     if (!has_failed)
         return;

@@ -12,9 +12,9 @@ typedef struct akin_cached_keys {
     const void *owner;
     akin_role role;
     uint64_t identity, serial; /* Of the state that it has, or is being brought to. */
-    bool is_current;
-    bool is_held;    /* A pass is being planned with it, or is running. */
-    bool is_awaited; /* A search has uploaded some of it, and will come back for the rest. */
+    bool is_current;           /* All the blocks of that state have been sent. */
+    bool is_held;              /* A pass is being planned with it, or is running. */
+    bool is_awaited;           /* Its search has more blocks to send, and will come back. */
     double last_used;
     uint64_t *keys; /* On the card. */
     size_t capacity;
@@ -43,8 +43,9 @@ akin_status akin_key_cache_hold(akin_memory *memory, akin_role role, const void 
 /* Plans the copies of as many stale blocks as the upload allows. Returns whether that was all. */
 bool akin_key_cache_update(akin_cached_keys *cached, const akin_key_column *column,
                            akin_key_upload *upload);
-/* After a plan that has failed, nothing is known of the copy's contents. */
-void akin_key_cache_release(akin_cached_keys *cached, bool has_served, bool has_failed);
+/* `has_answered` is false if the plan only sent blocks. After a plan that has failed, nothing is
+ * known of the copy's contents. */
+void akin_key_cache_release(akin_cached_keys *cached, bool has_answered, bool has_failed);
 
 /* Frees the copies of an owner that has no jobs left. */
 void akin_key_cache_forget(akin_memory *memory, const void *owner);

@@ -6,7 +6,7 @@
  * passes read too much of the codes rather than too little. */
 #define FIRST_SENSITIVITY 80
 enum { LEAST_SHIFT = 8, MOST_SHIFT = 14, HOST_ROW_SLOWNESS = 32, HOST_CODE_SLOWNESS = 64 };
-enum { LEAST_CAPACITY = 32 }; /* Each array of so many slots keeps the next one aligned. */
+enum { LEAST_CAPACITY = 32 }; /* An array of so many slots ends where the next can be aligned. */
 _Static_assert(1 << MOST_SHIFT <= AKIN_JOB_ROWS, "one job encodes a segment");
 _Static_assert(1 << LEAST_SHIFT == AKIN_TILE_ROWS, "a segment holds whole tiles");
 

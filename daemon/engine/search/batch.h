@@ -15,11 +15,14 @@ typedef struct {
     size_t most_rows;    /* The most that one of those masks shows. */
     size_t longest_list; /* The most rows that one of the queries has listed in an earlier pass. */
     size_t least_k, k;
-    size_t filters, columns;               /* Neighbouring queries may share a deferred filter. */
-    size_t filtered_queries, list_queries; /* Those that have one, and those whose one is a list. */
-    size_t most_slots, filter_bytes; /* The most slots of one filter, and what all point to. */
-    const akin_mask *live;           /* The widest mask of live slots among the jobs. */
-    unsigned fields;                 /* Bit f: some query has a weight for field f. */
+    size_t filters;          /* The deferred filters. Neighbouring queries may share one. */
+    size_t columns;          /* The distinct states of columns that those test. */
+    size_t filtered_queries; /* The queries that have a deferred filter. */
+    size_t list_queries;     /* Those of them whose filter is a list of slots. */
+    size_t most_slots;       /* The most slots that one filter lists or excludes. */
+    size_t filter_bytes;     /* The size of all filters' slots, steps and lists of blocks. */
+    const akin_mask *live;   /* The widest mask of live slots among the jobs. */
+    unsigned fields;         /* Bit f: some query has a weight for field f. */
     bool has_ranges, wants_best_k;
     bool has_retries; /* Some query has given up in an earlier pass. */
     akin_strategy strategy;
@@ -54,8 +57,8 @@ typedef struct akin_batch {
     akin_thinning_args thinning;
     const uint64_t *thinned_words; /* On the host. */
 
-    size_t held_columns;
-    bool only_uploads; /* The turn goes to sending columns, and answers no query. */
+    size_t held_columns; /* How many of `cached_keys` are held. */
+    bool only_uploads;   /* The turn goes to sending columns, and answers no query. */
 
     akin_batch_entry entries[AKIN_PASS_QUERIES];
     const akin_mask *masks[AKIN_PASS_QUERIES];

@@ -20,11 +20,13 @@ bool akin_filtering_is_ready(const akin_search_job *job, const akin_memory *memo
     return true;
 }
 
-/* A query without a filter gets an empty one, which copies its mask. Those come first. */
+/* If only some queries have filters, the others use empty filters, one for each of the batch's
+ * masks, which just copy it. These come first in the packet. */
 static size_t empty_filters(const akin_batch_shape *shape) {
     return shape->filtered_queries < shape->queries ? shape->masks : 0;
 }
 
+/* The packet has a pass's filters and all that they point to, so that one copy uploads it. */
 static size_t packet_bytes(const akin_batch_shape *shape) {
     size_t bytes = (empty_filters(shape) + shape->filters) * sizeof(akin_pass_filter) +
                    akin_round_up(shape->queries, 2) * sizeof(uint32_t) + shape->filter_bytes;

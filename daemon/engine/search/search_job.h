@@ -57,8 +57,8 @@ typedef struct {
     /* Optional: query i sees only masks[mask_of[i]], which lies within `live`. */
     akin_mask *const *masks;
     const uint32_t *mask_of;
-    const akin_deferred_filter *const
-        *filters;             /* Optional: [queries], each of which may be NULL. */
+    /* Optional: [queries], each of which may be NULL. */
+    const akin_deferred_filter *const *filters;
     const akin_range *ranges; /* Optional: [queries] */
 
     /* The job answers the first `answered` queries. */
