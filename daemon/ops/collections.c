@@ -6,7 +6,7 @@
 #include "daemon/store/disk/load.h"
 #include "daemon/store/rename.h"
 
-static akin_status info(akin_request *request, akin_error *err) {
+static akin_status reply_with_description(akin_request *request, akin_error *err) {
     akin_collection *collection;
     AKIN_TRY(akin_get_collection(request, &collection, err));
     akin_writer reply;
@@ -19,7 +19,7 @@ static akin_status info(akin_request *request, akin_error *err) {
 static void created(akin_step *step, const akin_error *error) {
     akin_request *request = akin_request_of(step);
     akin_error dropped;
-    if (error || info(request, &dropped) != AKIN_OK)
+    if (error || reply_with_description(request, &dropped) != AKIN_OK)
         akin_reply_error(request, error ? error : &dropped);
 }
 
@@ -51,9 +51,9 @@ static akin_status start_rename(akin_request *request, akin_error *err) {
     akin_renaming *renaming = request->state;
     if (arguments->replace && arguments->swap)
         return akin_fail(err, AKIN_INVALID, "a rename can either replace or swap, but not both");
-    akin_rename_mode mode = arguments->swap      ? AKIN_BY_SWAPPING
-                            : arguments->replace ? AKIN_BY_REPLACING
-                                                 : AKIN_IF_FREE;
+    akin_rename_mode mode = arguments->swap      ? AKIN_RENAME_AND_SWAP
+                            : arguments->replace ? AKIN_RENAME_AND_REPLACE
+                                                 : AKIN_RENAME_IF_FREE;
     *renaming =
         (akin_renaming){catalog, catalog, arguments->name, arguments->to, mode, .done = renamed};
     akin_rename_start(renaming);
@@ -81,7 +81,8 @@ static void dropped(akin_dropping *dropping, const akin_error *error) {
     akin_reply_outcome(akin_request_of(dropping), error);
 }
 
-/* The lock only waits for renames. Those that wait behind it start after this has returned. */
+/* A drop takes the lock only to wait for earlier renames, so it unlocks at once. The catalog grants
+ * no other lock until this has returned. */
 static void drop_now(akin_name_lock *lock) {
     drop_state *self = AKIN_CONTAINER(lock, drop_state, lock);
     akin_request *request = akin_request_of(self);

@@ -15,7 +15,7 @@ typedef struct akin_free_listener {
 
 /* While a collection has one of these, it starts no commit. */
 typedef struct akin_commit_pause {
-    void (*is_idle)(struct akin_commit_pause *pause); /* Follows the end of a running commit. */
+    void (*is_idle)(struct akin_commit_pause *pause); /* Called when a running commit has ended. */
 } akin_commit_pause;
 
 /* Caches how alike a sample of Hopfield patterns was, with the mask and field that it came from. */
@@ -40,7 +40,7 @@ typedef struct {
     akin_histogram reads, writes; /* Their times, in microseconds. */
 } akin_collection_counts;
 
-/* This is the business of filter/column_builds.h. */
+/* The columns that are being built. filter/column_builds.h has the functions. */
 typedef struct {
     LIST_HEAD(, akin_column_build) running;
     size_t count;

@@ -6,24 +6,24 @@
 
 #include <stdio.h>
 
-static void let_go(akin_collection *collection) {
+static void resume_and_release(akin_collection *collection) {
     if (collection)
         akin_commits_resume(collection);
     akin_collection_release(collection);
 }
 
 static void end(akin_renaming *self, const akin_error *error) {
-    self->catalog->reserved -= self->has_room;
+    self->catalog->reserved -= self->has_reserved_place;
     if (self->unserved)
         self->unserved->loading = false;
-    self->is_moving = true; /* So that the commits which now resume do not start it. */
-    let_go(self->source);
-    let_go(self->target);
+    self->is_past_waiting = true;
+    resume_and_release(self->source);
+    resume_and_release(self->target);
     akin_catalog_unlock(self->catalog, &self->lock);
     self->done(self, error);
 }
 
-static void put_as(akin_catalog *catalog, akin_collection *collection, const char *name) {
+static void put_under_name(akin_catalog *catalog, akin_collection *collection, const char *name) {
     snprintf(collection->name, sizeof collection->name, "%s", name);
     akin_catalog_put(catalog, collection);
 }
@@ -38,12 +38,12 @@ static void change_catalog(akin_renaming *self) {
     if (target)
         akin_catalog_remove(self->catalog, target);
     source->file = self->move.source;
-    put_as(self->catalog, source, self->to);
+    put_under_name(self->catalog, source, self->to);
     if (!target)
         return;
     target->file = self->move.target;
-    if (self->mode == AKIN_BY_SWAPPING) {
-        put_as(self->catalog, target, self->from);
+    if (self->mode == AKIN_RENAME_AND_SWAP) {
+        put_under_name(self->catalog, target, self->from);
         return;
     }
     target->dropped = target->replaced = true;
@@ -64,7 +64,7 @@ static akin_status move(akin_task *task, akin_error *err) {
                                   self->to,
                                   self->source->file,
                                   self->target ? self->target->file : NULL,
-                                  .swaps = self->mode == AKIN_BY_SWAPPING,
+                                  .swaps = self->mode == AKIN_RENAME_AND_SWAP,
                                   .is_unserved = self->unserved != NULL};
     return akin_move_files(&self->move, err);
 }
@@ -84,10 +84,10 @@ static akin_status do_nothing(akin_task *task, akin_error *err) {
 static void move_when_idle(akin_commit_pause *pause) {
     akin_renaming *self = AKIN_CONTAINER(pause, akin_renaming, pause);
     akin_resources *resources = self->catalog->resources;
-    if (self->is_moving || self->source->commits.running ||
+    if (self->is_past_waiting || self->source->commits.running ||
         (self->target && self->target->commits.running))
         return;
-    self->is_moving = true;
+    self->is_past_waiting = true;
     akin_open_files_forget(&resources->open_files, self->source);
     if (self->target)
         akin_open_files_forget(&resources->open_files, self->target);
@@ -99,11 +99,11 @@ akin_status akin_rename_check_target(akin_catalog *catalog, const char *name, ak
     *target = NULL;
     AKIN_TRY(akin_check_name(akin_without_model_prefix(name), err));
     akin_status status = akin_catalog_find(catalog, name, target, err);
-    if (mode == AKIN_BY_SWAPPING)
+    if (mode == AKIN_RENAME_AND_SWAP)
         return status;
     if (status == AKIN_NOT_FOUND)
         return akin_catalog_check_free(catalog, name, err);
-    if (mode == AKIN_IF_FREE)
+    if (mode == AKIN_RENAME_IF_FREE)
         return akin_fail(err, AKIN_EXISTS,
                          "a collection named \"%s\" already exists%s; use another name, or ask to "
                          "replace it (--replace)",
@@ -125,7 +125,7 @@ static akin_status take_collections(akin_renaming *self, akin_error *err) {
     AKIN_TRY(akin_rename_check_target(self->catalog, self->to, self->mode, &target, err));
     if (self->origin != self->catalog && !target) {
         AKIN_TRY(akin_catalog_make_room(self->catalog, err));
-        self->catalog->reserved += self->has_room = true;
+        self->catalog->reserved += self->has_reserved_place = true;
     }
     self->unserved = akin_catalog_find_unserved(self->catalog, self->to);
     if (self->unserved)
@@ -154,7 +154,7 @@ void akin_rename_start(akin_renaming *renaming) {
 }
 
 bool akin_rename_cancel(akin_renaming *renaming, const akin_error *why) {
-    if (renaming->is_moving)
+    if (renaming->is_past_waiting)
         return false;
     end(renaming, why);
     return true;

@@ -9,7 +9,11 @@
 #include "daemon/store/catalog.h"
 #include "daemon/store/disk/move.h"
 
-typedef enum { AKIN_IF_FREE, AKIN_BY_REPLACING, AKIN_BY_SWAPPING } akin_rename_mode;
+typedef enum {
+    AKIN_RENAME_IF_FREE,
+    AKIN_RENAME_AND_REPLACE,
+    AKIN_RENAME_AND_SWAP
+} akin_rename_mode;
 
 typedef struct akin_renaming {
     akin_catalog *catalog;
@@ -24,12 +28,14 @@ typedef struct akin_renaming {
     akin_commit_pause pause;
     akin_collection *source, *target;
     akin_unserved *unserved; /* What is replaced, if that is not served. */
-    bool has_room, is_moving;
+    bool has_reserved_place; /* It is counted in catalog->reserved. */
+    bool is_past_waiting;    /* Its files are being moved, or it is ending. */
     akin_task task;
     akin_file_move move;
 } akin_renaming;
 
-/* Refuses a name that a collection could not take now. Sets *target to what has it, or to NULL. */
+/* Refuses a name that a collection could not take now. Sets *target to the collection that has the
+ * name, or to NULL. */
 akin_status akin_rename_check_target(akin_catalog *catalog, const char *name, akin_rename_mode mode,
                                      akin_collection **target, akin_error *err);
 void akin_rename_start(akin_renaming *renaming);

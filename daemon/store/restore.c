@@ -14,7 +14,7 @@
 #define QUEUE "@restores"
 
 struct akin_restoring {
-    akin_catalog private;
+    akin_catalog own_catalog; /* It has the loaded collection until the rename. */
     char name[AKIN_NAME_BYTES];
     akin_restore_part *part; /* The part that is under way, or NULL. */
     akin_error error;        /* Its status is AKIN_OK until the restore fails or is cancelled. */
@@ -48,12 +48,12 @@ static void end(akin_restoring *self, const akin_error *error) {
     if (error && self->error.status == AKIN_OK)
         self->error = *error;
     self->stage = ENDING;
-    if (self->private.count) { /* Its file must be closed before its folder is removed. */
-        self->upload.copy = self->private.collections[0]->file;
-        self->private.collections[0]->file = NULL;
+    if (self->own_catalog.count) { /* Its file must be closed before its folder is removed. */
+        self->upload.copy = self->own_catalog.collections[0]->file;
+        self->own_catalog.collections[0]->file = NULL;
     }
-    akin_catalog_clear(&self->private);
-    akin_workers_submit(self->private.resources->background, NULL, &self->task, remove_upload,
+    akin_catalog_clear(&self->own_catalog);
+    akin_workers_submit(self->own_catalog.resources->background, NULL, &self->task, remove_upload,
                         removed);
 }
 
@@ -80,7 +80,7 @@ static void advance(akin_task *task) {
     static const akin_error stopping = {AKIN_UNAVAILABLE, true,
                                         "akind is stopping; nothing was restored"};
     akin_restoring *self = restore_of(task);
-    akin_resources *resources = self->private.resources;
+    akin_resources *resources = self->own_catalog.resources;
     akin_restore_part *part = self->part;
     if (task->error.status != AKIN_OK || self->error.status != AKIN_OK) {
         end(self, &task->error);
@@ -93,7 +93,7 @@ static void advance(akin_task *task) {
         akin_workers_submit(resources->disk, QUEUE, task, copy_some, advance);
     } else {
         self->load = (akin_private_load){self->upload.folder, self->name, loaded, &self->error};
-        if (akin_load_privately(&self->private, &self->load, &self->error) != AKIN_OK)
+        if (akin_load_privately(&self->own_catalog, &self->load, &self->error) != AKIN_OK)
             end(self, NULL);
     }
 }
@@ -105,7 +105,8 @@ static akin_status append(akin_task *task, akin_error *err) {
 
 void akin_restore_add(akin_restoring *restore, akin_restore_part *part) {
     restore->part = part;
-    akin_workers_submit(restore->private.resources->disk, QUEUE, &restore->task, append, advance);
+    akin_workers_submit(restore->own_catalog.resources->disk, QUEUE, &restore->task, append,
+                        advance);
 }
 
 akin_status akin_restore_check(const akin_restoring *restore, const char *name, uint64_t offset,
@@ -128,18 +129,18 @@ akin_status akin_restore_check(const akin_restoring *restore, const char *name, 
 akin_status akin_restore_begin(akin_catalog *catalog, const char *name, bool replaces,
                                const uint64_t sizes[AKIN_UPLOAD_FILES], akin_restoring **out,
                                akin_error *err) {
-    akin_rename_mode mode = replaces ? AKIN_BY_REPLACING : AKIN_IF_FREE;
+    akin_rename_mode mode = replaces ? AKIN_RENAME_AND_REPLACE : AKIN_RENAME_IF_FREE;
     AKIN_TRY(akin_rename_check_target(catalog, name, mode, &(akin_collection *){0}, err));
     akin_restoring *self = calloc(1, sizeof *self);
     if (!self)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for a restore");
     snprintf(self->name, sizeof self->name, "%s", name);
-    self->private = (akin_catalog){catalog->resources, .limit = 1};
+    self->own_catalog = (akin_catalog){catalog->resources, .limit = 1};
     self->upload.data_folder = catalog->resources->folder;
     self->upload.name = self->name;
     memcpy(self->upload.sizes, sizes, sizeof self->upload.sizes);
     self->renaming =
-        (akin_renaming){catalog, &self->private, self->name, self->name, mode, .done = renamed};
+        (akin_renaming){catalog, &self->own_catalog, self->name, self->name, mode, .done = renamed};
     *out = self;
     return AKIN_OK;
 }

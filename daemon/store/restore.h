@@ -16,7 +16,7 @@ typedef struct akin_restore_part {
     /* Called exactly once, in a later turn of the loop. `error` is NULL on success. */
     void (*done)(struct akin_restore_part *part, const akin_error *error);
     bool has_ended; /* Out: the restore has failed or is complete, and has freed itself. */
-    size_t rows;    /* Out: those of the restored collection. */
+    size_t rows;    /* Out: how many the restored collection has. */
 } akin_restore_part;
 
 /* `sizes` are those of the files that will be sent, one after another. */
@@ -24,7 +24,7 @@ akin_status akin_restore_begin(akin_catalog *catalog, const char *name, bool rep
                                const uint64_t sizes[AKIN_UPLOAD_FILES], akin_restoring **out,
                                akin_error *err);
 /* Refuses a part that is not the next one of this restore, which may be NULL. Otherwise sets
- * *memory to what its handling takes. */
+ * *memory to the request memory that the part needs. */
 akin_status akin_restore_check(const akin_restoring *restore, const char *name, uint64_t offset,
                                size_t size, size_t *memory, akin_error *err);
 /* Takes one part at a time. The last part is done once the collection is served. */

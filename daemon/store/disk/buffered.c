@@ -78,12 +78,13 @@ static bool fill_gap(buffers *self, sqlite3_int64 offset) {
     return true;
 }
 
-/* A page that comes too late for its window leaves the next one alone. */
+/* A database page that lies before the window is written at once, and the window goes on
+ * filling. */
 static int write_buffered(sqlite3_file *file, const void *bytes, int size, sqlite3_int64 offset) {
     buffers *self = buffers_of(file);
     window *w = &self->unwritten;
     if (self->is_database && offset + size <= w->start) {
-        self->ahead.start = self->ahead.end = 0; /* The page is erased there. */
+        self->ahead.start = self->ahead.end = 0; /* Its bytes serve as room to erase the page. */
         copy_in(self, self->ahead.bytes, bytes, size);
         return write_through(file, self->ahead.bytes, size, offset);
     }

@@ -52,7 +52,7 @@ static bool put(const char *folder, const char *name, akin_commit_count count, b
     return close_after(descriptor, written && (!syncs || fdatasync(descriptor) == 0));
 }
 
-static bool remove_durably(const char *folder, const char *name) {
+bool akin_commit_count_remove(const char *folder, const char *name) {
     return (unlink(akin_path_of(folder, name, AKIN_COUNT_SUFFIX).text) == 0 || errno == ENOENT) &&
            akin_sync_folder(folder);
 }
@@ -64,7 +64,7 @@ bool akin_commit_count_write(const char *folder, const char *name, int64_t commi
 bool akin_commit_count_reset(const char *folder, const char *name, int64_t commits) {
     akin_commit_count old;
     return akin_commit_count_read(folder, name, &old) &&
-           (old.commits <= commits || remove_durably(folder, name)) &&
+           (old.commits <= commits || akin_commit_count_remove(folder, name)) &&
            akin_commit_count_write(folder, name, commits);
 }
 
@@ -78,5 +78,5 @@ bool akin_commit_count_mark_dropped(const char *folder, const char *name) {
     akin_commit_count old;
     bool marked = akin_commit_count_read(folder, name, &old) &&
                   put(folder, name, (akin_commit_count){old.commits, AKIN_FILES_DROPPED}, true);
-    return marked || remove_durably(folder, name);
+    return marked || akin_commit_count_remove(folder, name);
 }

@@ -31,6 +31,8 @@ bool akin_commit_count_read(const char *folder, const char *name, akin_commit_co
 bool akin_commit_count_write(const char *folder, const char *name, int64_t commits);
 /* Writes a count that may be lower, such that no power loss can bring the higher one back. */
 bool akin_commit_count_reset(const char *folder, const char *name, int64_t commits);
+/* Removes the count durably, if there is one. */
+bool akin_commit_count_remove(const char *folder, const char *name);
 /* Records, if there is a count, that the collection's files may now be moved away. */
 void akin_commit_count_release(const char *folder, const char *name);
 /* Records durably that the collection's files are about to be deleted. It works on a full disk. */

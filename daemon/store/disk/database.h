@@ -5,6 +5,8 @@
 #include "daemon/store/disk/commit_count.h"
 #include "daemon/store/disk/file.h"
 
+#include <errno.h>
+
 #define AKIN_APPLICATION_ID 1634429294 /* "akin" */
 /* A header whose `next_number` has reached this is taken for damaged. */
 #define AKIN_ROW_NUMBER_LIMIT (INT64_MAX / 2)
@@ -59,13 +61,18 @@ struct akin_file {
     int64_t digest; /* The XOR of the rows' checksums, as of the last commit. */
     /* The same for the rows that have been read, or as the open transaction leaves them. */
     int64_t running_digest;
-    /* No row has a greater number than `last_number`, and no committed one than the next. */
-    int64_t rows_read, last_number, last_committed;
+    int64_t rows_read;
+    int64_t last_number;    /* No row has a greater number. */
+    int64_t last_committed; /* The same as of the last commit. */
     char path[];
 };
 
 static inline akin_path akin_file_path(const akin_file *file, const char *suffix) {
     return akin_path_of(file->folder, file->name, suffix);
+}
+
+static inline bool akin_means_no_room(int cause) {
+    return cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
 }
 
 akin_status akin_file_new(const char *folder, const char *name, akin_file **out, akin_error *err);

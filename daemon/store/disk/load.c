@@ -25,7 +25,7 @@ struct akin_loading {
     /* Set if this loads one collection again, while the others are served. */
     akin_accepted_loss *loss;
     akin_unserved *unserved;
-    akin_private_load *private; /* Set if this loads a file that is being restored. */
+    akin_private_load *private_load; /* Set if this loads a file that is being restored. */
 
     /* The rest describes the collection that is being loaded. */
     akin_task task;
@@ -47,8 +47,8 @@ static akin_resources *resources_of(const akin_loading *self) {
 }
 
 static const char *name_of(const akin_loading *self) {
-    if (self->private)
-        return self->private->name;
+    if (self->private_load)
+        return self->private_load->name;
     return self->unserved ? self->unserved->name : self->names.entries[self->current]->d_name;
 }
 
@@ -66,7 +66,7 @@ static akin_status end_file(akin_task *task, akin_error *err) {
         return AKIN_OK;
     }
     akin_file_close(self->file);
-    if (!self->private)
+    if (!self->private_load)
         akin_loss_report(resources_of(self)->folder, name_of(self), &self->error);
     return AKIN_OK;
 }
@@ -101,8 +101,9 @@ static void file_ended(akin_task *task) {
     bool is_unserved = has_failed(self) && !resources_of(self)->stopping;
     if (self->error.status == AKIN_OK)
         self->collection->file = self->file;
-    if (self->private) {
-        self->private->done(self->private, self->error.status == AKIN_OK ? NULL : &self->error);
+    if (self->private_load) {
+        self->private_load->done(self->private_load,
+                                 self->error.status == AKIN_OK ? NULL : &self->error);
         free(self);
         return;
     }
@@ -171,7 +172,7 @@ static akin_status read_batch(akin_task *task, akin_error *err) {
     akin_budget *budget = &resources_of(self)->budget;
     akin_step *step = &self->filling->step;
     size_t most = batch_rows(&self->header);
-    AKIN_TRY(akin_change_new(self->private ? AKIN_RESTORE_ROWS : AKIN_LOAD_ROWS, most, budget,
+    AKIN_TRY(akin_change_new(self->private_load ? AKIN_RESTORE_ROWS : AKIN_LOAD_ROWS, most, budget,
                              &step->change, err));
     step->change->ids = self->header.ids;
     for (step->change->count = 0; step->change->count < most && !step->commits;) {
@@ -198,7 +199,7 @@ static void batch_read(akin_task *task) {
     akin_transaction *write = self->write;
     self->filling = NULL;
     record_error(self, &task->error);
-    record_error(self, self->private ? self->private->cancellation : NULL);
+    record_error(self, self->private_load ? self->private_load->cancellation : NULL);
     if (self->error.status != AKIN_OK) {
         akin_change_free(step->change, &resources_of(self)->budget);
         batch_stored(step, NULL);
@@ -236,7 +237,8 @@ static void pump(akin_loading *self) {
 static akin_status open_file(akin_task *task, akin_error *err) {
     akin_loading *self = AKIN_CONTAINER(task, akin_loading, task);
     self->file = NULL;
-    const char *folder = self->private ? self->private->folder : resources_of(self)->folder;
+    const char *folder =
+        self->private_load ? self->private_load->folder : resources_of(self)->folder;
     return akin_file_open(folder, name_of(self), &self->header, &self->file, err);
 }
 
@@ -267,7 +269,7 @@ static akin_status begin_write(akin_loading *self, akin_error *err) {
     AKIN_TRY(status);
     self->collection = (akin_collection *)akin_transaction_target(self->write);
     /* The limits stay as they are while clients are served, or their writes would pass them too. */
-    if (!self->loss && !self->private)
+    if (!self->loss && !self->private_load)
         relax_limits(self);
     return AKIN_OK;
 }
@@ -360,7 +362,7 @@ akin_status akin_load_privately(akin_catalog *catalog, akin_private_load *load, 
     if (!self)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to load \"%s\"", load->name);
     self->catalog = catalog;
-    self->private = load;
+    self->private_load = load;
     akin_workers_submit(catalog->resources->disk, load->name, &self->task, open_file, file_opened);
     return AKIN_OK;
 }

@@ -10,8 +10,7 @@
 /* A count that outlived its file's name would report a loss, so its removal must be certain. */
 static akin_status remove_side_files(const char *folder, const char *name, akin_error *err) {
     AKIN_TRY(akin_file_delete_side_files(folder, name, err));
-    if ((unlink(akin_path_of(folder, name, AKIN_COUNT_SUFFIX).text) != 0 && errno != ENOENT) ||
-        !akin_sync_folder(folder))
+    if (!akin_commit_count_remove(folder, name))
         return akin_fail(err, AKIN_STORAGE, "cannot delete %s/%s" AKIN_COUNT_SUFFIX ": %m", folder,
                          name);
     return AKIN_OK;
@@ -28,7 +27,8 @@ static akin_status reduce_to_one_file(akin_file *file, akin_error *err) {
     return remove_side_files(file->folder, file->name, err);
 }
 
-/* Makes sure that nothing under a name would be overwritten, or taken for a part of a new file. */
+/* Prepares a name that no served collection's file has. If files lie under it, this deletes them
+ * if it `deletes`, and otherwise fails. */
 static akin_status clear_name(const char *folder, const char *name, bool deletes, akin_error *err) {
     if (!deletes && !akin_folder_lacks(folder, name))
         return akin_fail(err, AKIN_STORAGE,
@@ -78,7 +78,7 @@ static akin_status move_on_disk(const akin_file_move *move, akin_error *err) {
     return change_names(move, has_target, err);
 }
 
-/* Frees a suspended file, and hands its state to `renamed` unless that is NULL. */
+/* Frees a suspended file. Unless `renamed` is NULL, that gets all of its state but its name. */
 static akin_file *hand_over(akin_file *file, akin_file *renamed) {
     if (!file)
         return NULL;
@@ -88,12 +88,12 @@ static akin_file *hand_over(akin_file *file, akin_file *renamed) {
         renamed->folder = named.folder;
         memcpy(renamed->name, named.name, sizeof named.name);
     }
-    file->accepted = false; /* What now lies under its name is not its own to release. */
+    file->accepted = false; /* So that closing it leaves the count of its old name alone. */
     akin_file_close(file);
     return renamed;
 }
 
-static void restore_count(akin_file *file) {
+static void rewrite_count(akin_file *file) {
     if (file && !file->has_count && !akin_is_absent(file->folder, file->name, AKIN_FILE_SUFFIX))
         file->has_count = akin_commit_count_reset(file->folder, file->name, file->acknowledged);
 }
@@ -129,7 +129,7 @@ akin_status akin_move_files(akin_file_move *move, akin_error *err) {
                          "cannot sync the folder %s: %m; the change may or may not be there after "
                          "a restart",
                          move->folder);
-    restore_count(move->source);
-    restore_count(move->target);
+    rewrite_count(move->source);
+    rewrite_count(move->target);
     return status;
 }

@@ -69,10 +69,11 @@ akin_status akin_upload_append(akin_upload *upload, const char *bytes, size_t si
     }
     if (succeeds)
         return AKIN_OK;
-    bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
-    akin_error_set(err, AKIN_STORAGE,
-                   "cannot write the backup into %s: %m; a restore needs room there for it twice",
-                   upload->data_folder);
+    bool is_full = akin_means_no_room(errno);
+    akin_error_set(
+        err, AKIN_STORAGE,
+        "cannot write the backup into %s: %m; a restore needs room there for two copies of it",
+        upload->data_folder);
     err->retryable = is_full;
     return AKIN_STORAGE;
 }
@@ -82,7 +83,7 @@ static akin_status damaged(const char *how, akin_error *err) {
 }
 
 /* Returns SQLite's result, and the first value of the answer as an integer. */
-static int ask(const akin_file *file, const char *sql, int *out) {
+static int query_integer(const akin_file *file, const char *sql, int *out) {
     sqlite3_stmt *query = NULL;
     int result = sqlite3_prepare_v2(file->database, sql, -1, &query, NULL);
     if (result == SQLITE_OK && (result = sqlite3_step(query)) == SQLITE_ROW) {
@@ -94,7 +95,8 @@ static int ask(const akin_file *file, const char *sql, int *out) {
 }
 
 /* Reading a table must run no expression, sort nothing, and visit each page once. Otherwise a small
- * file could take any amount of time or memory. An expression needs brackets of its own. */
+ * file could take any amount of time or memory. An expression in a table's definition needs a
+ * second opening bracket, so the first query refuses that. */
 static akin_status check_structure(akin_file *file, akin_error *err) {
     static const char *const counts_of_flaws[] = {
         "SELECT count(*) FROM sqlite_master WHERE lower(type) != 'table' OR rootpage < 1 OR "
@@ -105,11 +107,11 @@ static akin_status check_structure(akin_file *file, akin_error *err) {
         "SELECT count(*) FROM pragma_quick_check(1) WHERE quick_check != 'ok'"};
     int format = 0, flaws = 0, result = akin_file_connect(file, file->path);
     if (result == SQLITE_OK)
-        result = ask(file, "PRAGMA user_version", &format);
+        result = query_integer(file, "PRAGMA user_version", &format);
     /* A newer format is refused before any of its tables is read. */
     for (size_t i = 0; i < AKIN_COUNT(counts_of_flaws) && format <= AKIN_FILE_FORMAT; i++)
         if (result == SQLITE_OK && !flaws)
-            result = ask(file, counts_of_flaws[i], &flaws);
+            result = query_integer(file, counts_of_flaws[i], &flaws);
     if (result == SQLITE_NOMEM || result == SQLITE_IOERR_NOMEM)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to check the backup");
     if ((result & 0xFF) == SQLITE_IOERR || (result & 0xFF) == SQLITE_CANTOPEN)
@@ -182,7 +184,7 @@ static akin_status copy_rows(akin_upload *self, msgpack_sbuffer *scratch, akin_e
     return AKIN_OK;
 }
 
-/* Reading speaks of a file in a data folder. Of that, only the cause is of use to the client. */
+/* The messages of read.c name a path and advise an operator. The client gets only their cause. */
 static akin_status reword(const akin_upload *self, akin_error *err) {
     size_t length = strlen(self->sent_folder);
     if (strncmp(err->message, self->sent_folder, length) != 0)

@@ -16,8 +16,8 @@ typedef struct {
 
     /* The rest is zero at first. */
     uint64_t received;
-    char folder[PATH_MAX + 32];      /* It gets the new file, under `name`. */
-    char sent_folder[PATH_MAX + 64]; /* It is inside that one, and gets what arrives. */
+    char folder[PATH_MAX + 32];      /* Has the new file, under `name`. */
+    char sent_folder[PATH_MAX + 64]; /* Lies in `folder`, and has what has arrived. */
     akin_file *sent, *copy;
     akin_file_header header;
     bool is_copied;

@@ -29,7 +29,7 @@ _Static_assert(AKIN_APPLICATION_ID == 1634429294 && AKIN_FILE_FORMAT == 3 &&
                "as in the SQL");
 
 static akin_status cannot_write(const akin_file *file, int cause, akin_error *err) {
-    bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
+    bool full = akin_means_no_room(cause);
     akin_error_set(err, AKIN_STORAGE, "cannot write %s: %s%s", file->path, strerror(cause),
                    full ? "; nothing was changed, so make room on that disk and try again" : "");
     if (err)

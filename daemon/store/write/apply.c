@@ -243,18 +243,32 @@ static akin_status apply_to_page(akin_applier *self, akin_error *err) {
     return AKIN_OK;
 }
 
+/* Returns the list of the rows that pass, or NULL if they are a mask or the change has no filter.
+ */
+static const akin_slots_given *passing_list(const akin_applier *self) {
+    return self->evaluation.deferred ? self->evaluation.deferred->list : NULL;
+}
+
+/* Returns the value that `next` has when the change has been applied. */
+static size_t end_of_change(const akin_applier *self) {
+    if (passing_list(self))
+        return passing_list(self)->count;
+    return self->change->where ? self->draft->page_count : self->change->count;
+}
+
+static akin_status apply_some(akin_applier *self, akin_error *err) {
+    if (passing_list(self))
+        return apply_to_list(self, passing_list(self), err);
+    return self->change->where ? apply_to_page(self, err) : apply_rows(self, err);
+}
+
 akin_status akin_applier_step(akin_applier *applier, akin_loop_task *caller, akin_error *err) {
     const akin_change *change = applier->change;
     if (change->where && !applier->evaluation.done)
         return find_passing_rows(applier, caller, err);
-    const akin_deferral *few = applier->evaluation.deferred;
-    size_t end = few             ? few->list->count
-                 : change->where ? applier->draft->page_count
-                                 : change->count;
+    size_t end = end_of_change(applier);
     if (applier->next < end)
-        AKIN_TRY(few             ? apply_to_list(applier, few->list, err)
-                 : change->where ? apply_to_page(applier, err)
-                                 : apply_rows(applier, err));
+        AKIN_TRY(apply_some(applier, err));
     if (applier->next == end) {
         akin_applier_destroy(applier);
         applier->change = change->next;

@@ -21,14 +21,16 @@ typedef struct {
     /* The change's next row. For a filter it is the next slot of its list, or else the draft's next
      * page. */
     size_t next;
-    akin_evaluation evaluation; /* Finds the rows of a filter. The caller must see if it is away. */
-    uint32_t rows_left; /* The rows of that page that have yet to be visited, once it is begun. */
-    akin_field_copies copies; /* The caller makes these, and zeroes their count, after each step. */
+    uint32_t rows_left; /* The rows of that page that have yet to be visited, or 0 before it. */
+    akin_evaluation evaluation; /* Finds the rows that pass a filter. */
+    akin_field_copies copies;
 } akin_applier;
 
 akin_applier akin_applier_begin(akin_collection *collection, akin_view *draft,
                                 akin_pending_write *pending);
-/* Applies a few rows, or one step of a filter. After a failure the draft must be discarded. */
+/* Applies a few rows, or one step of a filter. After a failure the draft must be discarded. Before
+ * the next step, the caller must make any `copies` and zero their count; and if the evaluation is
+ * away on other threads, wait until that schedules `caller` again. */
 akin_status akin_applier_step(akin_applier *applier, akin_loop_task *caller, akin_error *err);
 /* Needed only for an applier that is abandoned before it has finished. */
 void akin_applier_destroy(akin_applier *applier);

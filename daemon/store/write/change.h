@@ -7,7 +7,7 @@
 typedef enum {
     AKIN_UPSERT,
     AKIN_LOAD_ROWS,    /* Rows read from the collection's file, which already have their numbers. */
-    AKIN_RESTORE_ROWS, /* Likewise from a backup, so they are held to the limits of a write. */
+    AKIN_RESTORE_ROWS, /* Rows of a backup. They too have numbers, but get a write's limits. */
     AKIN_MERGE_ATTRIBUTES,
     AKIN_REPLACE_ATTRIBUTES,
     AKIN_REPLACE_VECTORS, /* The rows keep their attributes, and the fields in `kept_fields`. */
@@ -20,8 +20,8 @@ typedef struct akin_change {
     akin_change_kind kind;
     akin_id_kind ids; /* AKIN_IDS_UNDECIDED if the rows came without ids. */
     bool insert_only; /* An upsert fails, rather than replace a row. */
-    unsigned
-        kept_fields; /* An upsert fails, rather than take field f from a row, if bit f is set. */
+    /* Bit f: a row must not lose field f. An update copies it, and an upsert fails instead. */
+    unsigned kept_fields;
     akin_predicate *where; /* An update by filter has one row, with the attributes to set. */
     size_t count, capacity;
     size_t bytes;         /* What its rows and its predicate take of the budget. */

@@ -1,6 +1,7 @@
 /* A commit runs these functions in order: start_next, apply (once for each turn of the loop), seal,
  * encode_next (once for each segment), claim_file, save, publish and end. Any of them may go to
- * fail instead. Read this file from the bottom up. */
+ * fail instead. An update of some fields also runs copy_kept_fields between turns of apply. Read
+ * this file from the bottom up. */
 #include "daemon/store/write/commit.h"
 
 #include "daemon/store/write/apply.h"
@@ -29,7 +30,7 @@ typedef struct akin_running_commit {
     akin_loop_task loop_task;
     akin_applier applier;
     row_cursor cursor;
-    akin_field_work encoding;
+    akin_field_work field_work; /* Copies kept fields, and later encodes. */
     akin_file_claim claim;
 
     akin_sample sample;
@@ -105,7 +106,7 @@ static void publish(commit *self) {
     collection->resources->writes += self->writes;
 
     for (unsigned kinds = collection->kinds; kinds;)
-        akin_next_kind(&kinds)->committed(&self->encoding, self->moved);
+        akin_next_kind(&kinds)->committed(&self->field_work, self->moved);
     end(self, self->group, NULL);
 }
 
@@ -163,7 +164,7 @@ static const akin_row *row_at(row_cursor *at) {
 }
 
 static void encode_next(akin_field_work *work, const akin_error *error) {
-    commit *self = AKIN_CONTAINER(work, commit, encoding);
+    commit *self = AKIN_CONTAINER(work, commit, field_work);
     akin_collection *collection = self->collection;
     akin_error refusal;
     if (error || akin_check_writable(collection, &refusal) != AKIN_OK) {
@@ -200,9 +201,9 @@ static void seal(commit *self) {
     if (self->collection->view->live->rows < AKIN_TILE_ROWS) /* It may have no codes yet. */
         akin_sample_view(self->draft, &self->sample);
     self->cursor = (row_cursor){self->group, self->group->changes, 0};
-    self->encoding = (akin_field_work){AKIN_ENCODE_FIELDS, self->collection, self->slots,
-                                       .encode = {self->ordinals, self->ids, &self->sample}};
-    encode_next(&self->encoding, NULL);
+    self->field_work = (akin_field_work){AKIN_ENCODE_FIELDS, self->collection, self->slots,
+                                         .encode = {self->ordinals, self->ids, &self->sample}};
+    encode_next(&self->field_work, NULL);
 }
 
 static akin_status apply_some(commit *self, akin_error *err) {
@@ -219,7 +220,7 @@ static akin_status apply_some(commit *self, akin_error *err) {
 static bool apply(akin_loop_task *loop_task);
 
 static void fields_copied(akin_field_work *work, const akin_error *error) {
-    commit *self = AKIN_CONTAINER(work, commit, encoding);
+    commit *self = AKIN_CONTAINER(work, commit, field_work);
     self->applier.copies.count = 0;
     if (error)
         fail(self, self->applier.pending, error);
@@ -229,9 +230,9 @@ static void fields_copied(akin_field_work *work, const akin_error *error) {
 
 static void copy_kept_fields(commit *self) {
     const akin_field_copies *copies = &self->applier.copies;
-    self->encoding = (akin_field_work){AKIN_COPY_FIELDS, self->collection, copies->to,
-                                       copies->count, .copy = {copies->from, copies->fields}};
-    akin_field_work_start(&self->encoding, self->collection->kinds, fields_copied);
+    self->field_work = (akin_field_work){AKIN_COPY_FIELDS, self->collection, copies->to,
+                                         copies->count, .copy = {copies->from, copies->fields}};
+    akin_field_work_start(&self->field_work, self->collection->kinds, fields_copied);
 }
 
 static bool apply(akin_loop_task *loop_task) {

@@ -112,7 +112,7 @@ static akin_status store_next(akin_transaction *self, akin_step *step) {
     size_t number = self->pending.rows - change->count + change->stored;
     self->storing = (akin_field_work){AKIN_STORE_FIELDS, collection, slots, count,
                                       .store = {vectors, first, number}};
-    /* Until the commit knows better, a field that the rows keep does not count as missing. */
+    /* Kept fields count as present until the commit has looked at the rows that they come from. */
     unsigned kept = change->kind == AKIN_REPLACE_VECTORS ? change->kept_fields : 0;
     for (size_t i = 0; i < count; i++) {
         change->rows[change->stored++].slot = slots[i];
