@@ -12,18 +12,20 @@ import numpy as np
 
 from ._connection import Message
 from ._inputs import list_of
-from ._tensors import Array, Tensor
+from ._tensors import Array, JoinedIntegers, Tensor
 
 _LEAST_IDS = 1024  # Fewer are as quick in their lists.
 
 
-def _integers(lists: list[Any]) -> Tensor | None:
+def _integers(lists: list[Any], count: int) -> Tensor | None:
+    if (kinds := set(map(type, lists))) == {np.ndarray}:
+        return JoinedIntegers(lists, count)
     arrays = [
         np.frombuffer(struct.pack(f"{len(ids)}q", *ids), np.int64) if type(ids) is list else ids
         for ids in lists
     ]
     values = np.concatenate(arrays, dtype=np.int64)
-    if list in map(type, lists) and _have_booleans(lists, values):
+    if list in kinds and _have_booleans(lists, values):
         return None
     return Tensor(values, "i64")
 
@@ -43,13 +45,12 @@ def _strings(lists: list[Any], count: int) -> Tensor | None:
     return Tensor(values, "u8") if len(values) - np.count_nonzero(values) == count else None
 
 
-def _joined(lists: list[Any]) -> Tensor | None:
-    count = sum(map(len, lists))
+def _joined(lists: list[Any], count: int) -> Tensor | None:
     if count < _LEAST_IDS:
         return None
     lists = list(filter(len, lists))
     try:
-        return _strings(lists, count) if isinstance(lists[0][0], str) else _integers(lists)
+        return (_strings if isinstance(lists[0][0], str) else _integers)(lists, count)
     except (TypeError, ValueError, struct.error):
         return None
 
@@ -58,21 +59,25 @@ class IdLists:
     """Replaces the ids in these filters by their counts in `tensor`, or without that by lists."""
 
     def __init__(self, filters: Iterable[Message | None]) -> None:
-        self._places: list[tuple[Message, str]] = []
+        self._owners: list[Message] = []
+        self._keys: list[str] = []
         self._lists: list[Any] = []
+        array = np.ndarray
         for own in filter(None, filters):
             for key in ("only", "exclude"):
-                if (ids := own.get(key)) is not None:
-                    is_array = type(ids) is np.ndarray and ids.ndim == 1 and ids.dtype.kind == "i"
+                if key in own and (ids := own[key]) is not None:
+                    is_array = type(ids) is array and ids.ndim == 1 and ids.dtype.kind == "i"
                     self._lists.append(ids if is_array else list_of(ids, key))
-                    self._places.append((own, key))
-        self.tensor = _joined(self._lists)
-        self._put(self._lists if self.tensor is None else map(len, self._lists))
+                    self._owners.append(own)
+                    self._keys.append(key)
+        counts = list(map(len, self._lists))
+        self.tensor = _joined(self._lists, sum(counts))
+        self._put(self._lists if self.tensor is None else counts)
 
     def put_back(self) -> None:
         """The lists come back, and not what was given, which may have been an iterator."""
         self._put(self._lists)
 
     def _put(self, values: Iterable[Any]) -> None:
-        for (own, key), value in zip(self._places, values, strict=True):
+        for own, key, value in zip(self._owners, self._keys, values, strict=True):
             own[key] = value

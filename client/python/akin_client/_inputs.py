@@ -320,6 +320,6 @@ def encode(value: Any) -> Any:
     Attributes and filters have been converted by then. A threshold or a parameter keeps its value
     to the bit.
     """
-    if type(value) is Tensor:
+    if isinstance(value, Tensor):
         return value.encode()
     return value.tolist() if hasattr(value, "tolist") else to_builtin(value)

@@ -26,11 +26,6 @@ def copy_of_filter(given: Any) -> Message | None:
     return dict(given)
 
 
-def _have_only_conditions(filters: list[Any]) -> bool:
-    """This is quicker than a step of Python for each filter."""
-    return set(map(type, filters)) == {dict} and set().union(*filters) == {"where"}
-
-
 def _is_too_large(error: AkinError) -> bool:
     remedies = ("send less at once", "raise limits.buffer_bytes")
     return isinstance(error, LimitError) and any(each in str(error) for each in remedies)
@@ -66,9 +61,12 @@ class Search(ReadRequest[Results, Results]):
     def encode_filters(self, filters: list[Any] | None) -> None:
         """Add the queries' filters to a request whose `only` and `exclude` are still as given."""
         with_ids: list[Any] = [self.request]
-        if filters is not None and not _have_only_conditions(filters):
-            filters = list(map(copy_of_filter, filters))
-            with_ids = [*filters, self.request]
+        if filters is not None:
+            # These tests are quicker than a step of Python for each filter.
+            are_dicts = set(map(type, filters)) == {dict}
+            if not (are_dicts and set().union(*filters) == {"where"}):
+                filters = list(map(dict.copy if are_dicts else copy_of_filter, filters))
+                with_ids = [*filters, self.request]
         self.filters, self.id_lists = filters, IdLists(with_ids)
         if (tensor := self.id_lists.tensor) is not None:
             self.request["filter_ids"] = tensor

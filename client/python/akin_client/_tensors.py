@@ -54,9 +54,11 @@ class Tensor:
         return self.values.size * DTYPES[self.type].itemsize
 
     def copy_to(self, memory: mmap.mmap, buffer: int, offset: int) -> None:
-        there: Array = np.ndarray(self.values.shape, DTYPES[self.type], memory, offset)
-        np.copyto(there, self.values, casting="unsafe")
+        self._write(np.ndarray(self.values.shape, DTYPES[self.type], memory, offset))
         self.place = {"buffer": buffer, "offset": offset}
+
+    def _write(self, there: Array) -> None:
+        np.copyto(there, self.values, casting="unsafe")
 
     def tobytes(self) -> bytes:
         return np.asarray(self.values, DTYPES[self.type]).tobytes()
@@ -71,6 +73,21 @@ class Tensor:
         if self.present is not None:
             encoded["present"] = self.present.tobytes()
         return encoded
+
+
+class JoinedIntegers(Tensor):
+    """Arrays of integers, one after another. They are joined only in the place that they go to."""
+
+    def __init__(self, pieces: list[Array], count: int) -> None:
+        # The values only give the shape, and take no memory.
+        super().__init__(np.ndarray(count, DTYPES["i64"], bytes(8), strides=(0,)), "i64")
+        self._pieces = pieces
+
+    def _write(self, there: Array) -> None:
+        np.concatenate(self._pieces, out=there)
+
+    def tobytes(self) -> bytes:
+        return np.concatenate(self._pieces, dtype=DTYPES["i64"]).tobytes()
 
 
 def _f8_values() -> Array:
