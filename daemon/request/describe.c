@@ -1,6 +1,7 @@
 #include "daemon/request/describe.h"
 
 #include "daemon/store/data/attributes.h"
+#include "daemon/util/prefetch.h"
 
 #include <stdlib.h>
 
@@ -56,8 +57,14 @@ void akin_put_ids(akin_writer *reply, akin_reply_space *space, const char *key, 
         return;
     }
     akin_open_array(reply, key);
-    for (size_t i = 0; i < rows.count; i++)
+    for (size_t i = 0; i < rows.count; i++) {
+        enum { AHEAD = 12 };
+        if (i + 2 * AHEAD < rows.count) {
+            akin_prefetch_line(&rows.rows[i + 2 * AHEAD]->record);
+            akin_prefetch_line(rows.rows[i + AHEAD]->record->bytes);
+        }
         akin_put_string(reply, NULL, rows.rows[i]->record->bytes, rows.rows[i]->record->id_size);
+    }
     akin_close_container(reply);
 }
 

@@ -2,6 +2,7 @@
 
 #include "daemon/request/arguments.h"
 #include "daemon/request/halt.h"
+#include "daemon/util/free_list.h"
 
 #include <stdlib.h>
 
@@ -151,12 +152,12 @@ static void selected(akin_selection *selection) {
         take_rows(self, selection->mask);
     else
         akin_read_request_fail(self, &selection->error);
-    free(selection);
+    akin_free_list_give_sized(selection, sizeof *selection);
 }
 
 static void select_rows(akin_read_request *self) {
     akin_request *request = self->request;
-    akin_selection *selection = malloc(sizeof *selection);
+    akin_selection *selection = akin_free_list_take(sizeof *selection);
     if (!selection) {
         akin_read_request_fail(self,
                                &(akin_error){AKIN_EXHAUSTED, false, "no memory for a filter"});

@@ -329,3 +329,36 @@ def test_columns_keep_within_the_limit_and_give_way_to_rows(folder):
                 akin.add("other", np.ones((1, 1)), attributes=[{"text": "x" * 100_000}])
         assert akin.status()["memory"]["attributes"] > limit * 0.9
         assert room_after_filters(2) <= limit // 12
+
+
+@pytest.mark.parametrize("name", [int, "tenant-{}".format])
+def test_each_query_sees_its_own_tenant_as_rows_go_and_others_take_their_slots(akin, name):
+    tenants = {}
+
+    def put(ids, shift):
+        tenants.update({id: (id + shift) % 300 for id in ids})
+        rows = [{"t": name(tenants[id])} for id in ids]
+        akin.add("c", np.array(ids, np.float32)[:, None], ids, rows)
+
+    def delete(ids):
+        akin.delete("c", ids)
+        for id in ids:
+            del tenants[id]
+
+    def compare():
+        asked = range(230, 305)
+        filters = [{"where": {"t": name(t)}} if t % 9 else None for t in asked]
+        found = akin.search("c", np.zeros((len(asked), 1)), 50, filters=filters)
+        for t, hits in zip(asked, found, strict=True):
+            own = sorted(id for id, owner in tenants.items() if owner == t or t % 9 == 0)
+            assert hits.ids.tolist() == own[:50]
+
+    akin.create("c", 1, metric="l2")
+    put(range(9000), 0)
+    compare()
+    delete(range(0, 5000, 7))
+    compare()
+    delete(range(5000, 9000))  # The postings now have slots beyond the mask's end.
+    compare()
+    put(range(4000, 7000), 1)
+    compare()

@@ -5,6 +5,7 @@
 #include "daemon/engine/memory/validation.h"
 #include "daemon/query/field_masks.h"
 #include "daemon/query/operator.h"
+#include "daemon/store/filter/prefetching.h"
 #include "daemon/util/free_list.h"
 
 #include <stdlib.h>
@@ -182,6 +183,9 @@ static akin_pull pull_mask(top_k *self, size_t query, akin_mask **out, akin_erro
     const akin_criteria *own = pipeline->params->own ? &pipeline->params->own[query] : NULL;
     if (!own && !filter.also)
         return AKIN_PULL_READY;
+    if (own && self->masked_queries % AKIN_FILTERS_PREFETCHED == 0)
+        akin_prefetch_filters(pipeline->params->snapshot.view, own,
+                              window->count - self->masked_queries);
     akin_pull selecting = akin_pipeline_select(pipeline, *out, own, filter.also);
     akin_mask_release(*out);
     AKIN_PULL(selecting);

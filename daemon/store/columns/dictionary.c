@@ -1,5 +1,7 @@
 #include "daemon/store/columns/dictionary.h"
 
+#include "daemon/util/prefetch.h"
+
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -33,6 +35,11 @@ static bool are_equal(const akin_datum *a, const akin_datum *b) {
     for (uint32_t i = 0; i < a->size; i++)
         differences |= a->bytes[i] ^ b->bytes[i];
     return !differences;
+}
+
+void akin_dictionary_prefetch(const akin_dictionary *dictionary, uint32_t hash) {
+    if (dictionary->count)
+        akin_prefetch_line(&dictionary->places[hash & (dictionary->place_count - 1)]);
 }
 
 uint64_t akin_dictionary_find(const akin_dictionary *dictionary, const akin_datum *value,

@@ -17,6 +17,8 @@ typedef struct {
 
 /* Any thread may call this, even while another adds entries. */
 uint32_t akin_dictionary_hash(const akin_dictionary *dictionary, const akin_datum *value);
+/* Starts to load what a lookup of that hash reads first. */
+void akin_dictionary_prefetch(const akin_dictionary *dictionary, uint32_t hash);
 /* These return the value's key, or AKIN_UNUSED_KEY if it has none or there is no room for it. */
 uint64_t akin_dictionary_find(const akin_dictionary *dictionary, const akin_datum *value,
                               uint32_t hash);

@@ -42,8 +42,10 @@ bool akin_postings_lay_out(akin_postings *postings, akin_column_memory *memory) 
 }
 
 void akin_postings_note_change(akin_postings *postings, uint32_t slot) {
-    if (slot < postings->slot_end)
-        postings->changed[slot / 64] |= (uint64_t)1 << slot % 64;
+    if (slot >= postings->slot_end)
+        return;
+    postings->changed[slot / 64] |= (uint64_t)1 << slot % 64;
+    postings->has_changes = true;
 }
 
 bool akin_postings_add(akin_postings *postings, uint64_t key, uint32_t slot,

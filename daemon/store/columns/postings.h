@@ -23,6 +23,7 @@ typedef struct {
     uint32_t *slots;
     size_t count, slot_end;
     uint64_t *changed; /* A bit for each slot below slot_end that has had other keys since. */
+    bool has_changes;  /* Whether any of those may be set. */
     akin_column_array later;
 } akin_postings;
 
@@ -33,11 +34,16 @@ bool akin_postings_lay_out(akin_postings *postings, akin_column_memory *memory);
 
 enum { AKIN_BUCKETS_IN_A_GROUP = 4 };
 
+static inline akin_posting_bucket *akin_postings_group(const akin_postings *postings,
+                                                       uint64_t key) {
+    const size_t group = (akin_hash_key(key) >> 32) * postings->group_count >> 32;
+    return &postings->buckets[group * AKIN_BUCKETS_IN_A_GROUP];
+}
+
 /* The hash picks a group. Its first keys get a bucket each, and any others share the last one. */
 static inline akin_posting_bucket *akin_postings_bucket(const akin_postings *postings,
                                                         uint64_t key) {
-    const size_t group = (akin_hash_key(key) >> 32) * postings->group_count >> 32;
-    akin_posting_bucket *bucket = &postings->buckets[group * AKIN_BUCKETS_IN_A_GROUP];
+    akin_posting_bucket *bucket = akin_postings_group(postings, key);
     for (size_t i = 1; i < AKIN_BUCKETS_IN_A_GROUP && bucket->key != key && bucket->key; i++)
         bucket++;
     return bucket;

@@ -237,11 +237,6 @@ int akin_datum_order(const void *a, const void *b) {
     return akin_datum_compare(a, b);
 }
 
-bool akin_datum_is(const akin_datum *datum, const char *text) {
-    return datum->kind == AKIN_TEXT && datum->size == strlen(text) &&
-           memcmp(datum->bytes, text, datum->size) == 0;
-}
-
 akin_datum_text akin_datum_quote(const akin_datum *id) {
     enum { MOST = 80 };
     akin_datum_text quoted;

@@ -4,6 +4,8 @@
 
 #include "protocol/frame.h"
 
+#include <string.h>
+
 typedef enum {
     AKIN_NULL,
     AKIN_BOOLEAN,
@@ -73,7 +75,10 @@ int akin_datum_compare(const akin_datum *a, const akin_datum *b);
 /* akin_datum_compare with the signature of qsort and bsearch. */
 int akin_datum_order(const void *a, const void *b);
 bool akin_datum_is_comparable(const akin_datum *a, const akin_datum *b);
-bool akin_datum_is(const akin_datum *datum, const char *text);
+static inline bool akin_datum_is(const akin_datum *datum, const char *text) {
+    return datum->kind == AKIN_TEXT && datum->size == strlen(text) &&
+           memcmp(datum->bytes, text, strlen(text)) == 0;
+}
 
 /* The state of a comparison that has paused inside lists or maps. Set `depth` to 0 first. */
 typedef struct {

@@ -109,15 +109,21 @@ bool akin_instant_parse(const uint8_t *text, size_t size, akin_instant *out) {
 }
 
 /* Returns whether the word is one of the names, or its first three letters or more. */
-static bool is_among(const char *word, size_t size, const char *names) {
-    for (const char *name = names; size >= 3 && name; name = strchr(name + 1, ' '))
-        if ((*word | ' ') == name[1] && strncasecmp(word, name + 1, size) == 0)
+static bool is_among(const char *word, size_t size, const char *const *names) {
+    for (; size >= 3 && *names; names++)
+        if ((*word | ' ') == **names && (word[1] | ' ') == (*names)[1] &&
+            strncasecmp(word, *names, size) == 0)
             return true;
     return false;
 }
 
 /* Reads a number or a word, and returns the letter by which akin_resembles_date knows it. */
 static char take_part(scanner *s) {
+    static const char *const weekdays[] = {"monday", "tuesday",  "wednesday", "thursday",
+                                           "friday", "saturday", "sunday",    NULL};
+    static const char *const months[] = {"january",  "february", "march",  "april",     "may",
+                                         "june",     "july",     "august", "september", "october",
+                                         "november", "december", NULL};
     const uint8_t *start = s->at;
     int number;
     take_number(s, 8, 0, &number);
@@ -133,15 +139,9 @@ static char take_part(scanner *s) {
     const char *word = (const char *)start;
     const size_t size = (size_t)(s->at - start);
     s->at += !size;
-    if (!size || (size == 2 && strchr("snrtod", *word)) ||
-        is_among(word, size, " monday tuesday wednesday thursday friday saturday sunday"))
+    if (!size || (size == 2 && strchr("snrtod", *word)) || is_among(word, size, weekdays))
         return 0; /* Marks, weekdays, and such as "th" and "of" tell nothing. */
-    return is_among(word, size,
-                    " january february march april may june july august september october "
-                    "november december") ||
-                   (size == 1 && strchr("WQ", *word))
-               ? 'M'
-               : 'x';
+    return is_among(word, size, months) || (size == 1 && strchr("WQ", *word)) ? 'M' : 'x';
 }
 
 bool akin_begins_iso_time(const uint8_t *text, size_t size) {

@@ -2,6 +2,7 @@
 
 #include "daemon/store/data/path.h"
 #include "daemon/store/filter/match.h"
+#include "daemon/util/free_list.h"
 
 #include <stdlib.h>
 
@@ -128,12 +129,15 @@ static bool set_range(akin_column_plan *self, const akin_predicate_node *node,
     }
 }
 
+static size_t own_bytes(const akin_predicate *predicate) {
+    return sizeof(akin_column_plan) + predicate->node_count * sizeof(akin_column_test);
+}
+
 akin_status akin_column_plan_new(const akin_predicate *predicate, const akin_view *view,
                                  const akin_field_list *fields, bool deletes,
                                  akin_column_plan **out, akin_error *err) {
-    const size_t bytes =
-        sizeof(akin_column_plan) + predicate->node_count * sizeof(akin_column_test);
-    akin_column_plan *self = malloc(bytes);
+    const size_t bytes = own_bytes(predicate);
+    akin_column_plan *self = akin_free_list_take_without_prefetch(bytes);
     if (!self)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to run a filter");
     self->predicate = predicate;
@@ -166,7 +170,7 @@ void akin_column_plan_free(akin_column_plan *plan) {
     for (size_t i = 0; i < plan->predicate->node_count; i++)
         if (plan->tests[i].points != plan->tests[i].own_places)
             free(plan->tests[i].points);
-    free(plan);
+    akin_free_list_give_sized(plan, own_bytes(plan->predicate));
 }
 
 /* Returns the key's place among the points, or the free place where it would go. The seed keeps a

@@ -1,6 +1,6 @@
 #include "daemon/store/filter/column_scan.h"
 
-#include <stdlib.h>
+#include "daemon/util/free_list.h"
 
 enum { STEP_QUOTA = 1 << 15, BLOCK_MASK_WORDS = AKIN_BLOCK_KEYS / 64 };
 
@@ -57,22 +57,52 @@ static akin_status translate(akin_column_scan *self, akin_error *err) {
     }
     self->done = root->is_opaque;
     self->stage = COMPILING;
-    if (!(self->program = malloc(sizeof *self->program)))
+    if (!(self->program = akin_free_list_take_without_prefetch(sizeof *self->program)))
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to run a filter");
     self->program->step_count = self->program->column_count = 0;
     return AKIN_OK;
+}
+
+/* The quick way for a lone test of a column with one key to a row. Its postings need no test until
+ * a slot has changed, and give no slot twice. `place` counts the slots that this has listed. */
+static void list_certain_postings(akin_column_scan *self) {
+    const akin_column_test *root = self->plan->tests;
+    if (!self->postings.is_pure || !root->state || root->state->column->longest_list > 1)
+        return;
+    akin_deferral *list = self->deferred;
+    const uint64_t *live = self->view->live->words, *changed = self->postings.postings->changed;
+    const bool has_changes = self->postings.postings->has_changes;
+    const bool keeps_dead = self->defers; /* The pass tests each slot against the mask anyway. */
+    const size_t words = akin_mask_words(self->view->live);
+    const size_t room = akin_min(list->capacity - list->list->count, STEP_QUOTA);
+    const uint32_t *at = self->postings.at;
+    const uint32_t *end = at + akin_min((size_t)(self->postings.end - at), room);
+    uint32_t *out = list->slots + list->list->count;
+    size_t count = 0;
+    for (; at < end; at++) {
+        const uint32_t slot = *at;
+        if (slot / 64 >= words || (has_changes && changed[slot / 64] >> slot % 64 & 1))
+            break;
+        out[count] = slot;
+        count += keeps_dead || live[slot / 64] >> slot % 64 & 1;
+    }
+    self->plan->quota -= at - self->postings.at;
+    self->postings.at = at;
+    list->list->count += count;
+    self->place += count;
 }
 
 static akin_status list_slots(akin_column_scan *self, akin_error *err) {
     akin_deferral *list = self->deferred;
     uint32_t slot;
     for (bool is_certain; !self->done && self->plan->quota-- > 0;) {
+        list_certain_postings(self);
         if (!akin_posting_next(&self->postings, &slot, &is_certain))
             self->done = !akin_cover_next(self->plan, &self->cover, &self->postings);
         else if (has_slot(self->view->live, slot) && covered_slot_passes(self, slot, is_certain))
             AKIN_TRY(add_slot(list, slot, err));
     }
-    if (self->done)
+    if (self->done && self->place < list->list->count)
         list->list->count =
             akin_slots_distinct(&self->view->pool->slots, list->slots, list->list->count, NULL, 0);
     return AKIN_OK;
@@ -257,6 +287,6 @@ void akin_column_scan_destroy(akin_column_scan *scan) {
     akin_mask_release(scan->mask);
     akin_mask_release(scan->narrowed);
     akin_deferral_release(scan->deferred);
-    free(scan->program);
+    akin_free_list_give_sized(scan->program, sizeof *scan->program);
     *scan = (akin_column_scan){0};
 }

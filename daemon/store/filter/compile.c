@@ -46,6 +46,14 @@ static const struct {
     {"$options", TAKES_OPTIONS, AKIN_HAS_PATTERN, false, 0},
 };
 
+/* A predicate's first node and operand lie in its own block, so most take only one allocation. */
+typedef struct {
+    akin_predicate filter;
+    akin_predicate_node node;
+    akin_datum operand;
+    uint8_t source[];
+} block;
+
 typedef struct {
     akin_predicate *filter;
     const uint8_t *at; /* The next value of the source. */
@@ -59,11 +67,13 @@ static akin_status no_memory(akin_error *err) {
     return akin_fail(err, AKIN_EXHAUSTED, "no memory for a filter");
 }
 
-/* Returns the array with room for `count` items, or NULL. */
+/* Returns the array with room for `count` items, or NULL. Room for one is that in the block. */
 static void *with_room(void *items, size_t *capacity, size_t count, size_t size) {
-    if (items && count <= *capacity)
+    if (count <= *capacity)
         return items;
-    void *grown = reallocarray(items, count + *capacity + 1, size);
+    void *grown = reallocarray(*capacity > 1 ? items : NULL, count + *capacity + 1, size);
+    if (grown && *capacity == 1)
+        memcpy(grown, items, size);
     *capacity += grown ? count + 1 : 0;
     return grown;
 }
@@ -415,14 +425,26 @@ static akin_status add_map(compiler *c, const akin_datum *path, bool negated) {
     return joins ? close_node(c, own) : AKIN_OK;
 }
 
+static akin_predicate *new_predicate(size_t source_size) {
+    block *own = malloc(sizeof *own + source_size);
+    if (!own)
+        return NULL;
+    *own = (block){.filter = {own->source, source_size, &own->node, .operands = &own->operand}};
+    return &own->filter;
+}
+
 /* Frees the arrays' spare capacity, which akin_predicate_bytes does not count. */
-static akin_status trim(akin_predicate *filter, akin_error *err) {
-    akin_predicate_node *nodes = reallocarray(filter->nodes, filter->node_count, sizeof *nodes);
-    filter->nodes = nodes ? nodes : filter->nodes;
-    akin_datum *operands =
-        reallocarray(filter->operands, akin_max(filter->operand_count, 1), sizeof *operands);
-    filter->operands = operands ? operands : filter->operands;
-    return nodes && operands ? AKIN_OK : no_memory(err);
+static akin_status trim(const compiler *c) {
+    akin_predicate *f = c->filter;
+    akin_predicate_node *nodes = f->nodes;
+    if (c->node_capacity > 1)
+        nodes = reallocarray(nodes, f->node_count, sizeof *nodes);
+    f->nodes = nodes ? nodes : f->nodes;
+    akin_datum *operands = f->operands;
+    if (c->operand_capacity > 1)
+        operands = reallocarray(operands, akin_max(f->operand_count, 1), sizeof *operands);
+    f->operands = operands ? operands : f->operands;
+    return nodes && operands ? AKIN_OK : no_memory(c->err);
 }
 
 static int count_bytes(void *total, const char *bytes, size_t size) {
@@ -431,18 +453,15 @@ static int count_bytes(void *total, const char *bytes, size_t size) {
     return 0;
 }
 
-/* The buffer gets its size at once. To grow it, realloc would copy megabytes while it holds the
- * lock of an arena, which may be the one that the loop or the engine uses. */
-static akin_status fill(akin_predicate *filter, const msgpack_object *where, size_t size,
-                        akin_error *err) {
-    msgpack_sbuffer source = {.data = malloc(size), .alloc = size};
-    akin_status status = source.data ? akin_json_pack(where, &source, err) : no_memory(err);
-    filter->source = (uint8_t *)source.data;
-    filter->source_size = source.size;
+/* The source has its exact size already, so the packer never tries to grow it. */
+static akin_status fill(akin_predicate *filter, const msgpack_object *where, akin_error *err) {
+    msgpack_sbuffer source = {.data = (char *)filter->source, .alloc = filter->source_size};
+    akin_status status = akin_json_pack(where, &source, err);
     if (status != AKIN_OK)
-        return source.data ? akin_fail(err, status, "a filter %s", err->message) : status;
-    AKIN_TRY(add_map(&(compiler){.filter = filter, .at = filter->source, .err = err}, NULL, false));
-    return trim(filter, err);
+        return akin_fail(err, status, "a filter %s", err->message);
+    compiler c = {filter, filter->source, .node_capacity = 1, .operand_capacity = 1, .err = err};
+    AKIN_TRY(add_map(&c, NULL, false));
+    return trim(&c);
 }
 
 akin_status akin_predicate_compile(const msgpack_object *where, akin_account *account,
@@ -452,8 +471,8 @@ akin_status akin_predicate_compile(const msgpack_object *where, akin_account *ac
     size_t size = 0;
     msgpack_pack_object(&(msgpack_packer){&size, count_bytes}, *where);
     AKIN_TRY(account ? akin_account_reserve(account, size, err) : AKIN_OK);
-    akin_predicate *filter = calloc(1, sizeof *filter);
-    akin_status status = filter ? fill(filter, where, size, err) : no_memory(err);
+    akin_predicate *filter = new_predicate(size);
+    akin_status status = filter ? fill(filter, where, err) : no_memory(err);
     if (account)
         akin_account_release(account, size);
     if (status == AKIN_OK)
@@ -486,18 +505,19 @@ akin_status akin_predicate_new_groups(const akin_datum *path, akin_datum *values
         packed = akin_datum_pack(&values[i], &source);
     if (has_source && packed && are_wanted) /* No value is null, so this tells the tests apart. */
         packed = akin_datum_pack(&(akin_datum){AKIN_NULL}, &source);
-    akin_predicate *filter = packed ? malloc(sizeof *filter) : NULL;
-    akin_predicate_node *node = filter ? malloc(sizeof *node) : NULL;
-    if (!node) {
-        free(filter);
+    akin_predicate *filter = packed ? new_predicate(source.size) : NULL;
+    if (filter)
+        filter->source = has_source ? memcpy(filter->source, source.data, source.size) : NULL;
+    msgpack_sbuffer_destroy(&source);
+    if (!filter) {
         free(values);
-        msgpack_sbuffer_destroy(&source);
         return no_memory(err);
     }
-    *node = (akin_predicate_node){are_wanted ? AKIN_IS_KNOWN_GROUP : AKIN_IS_NEW_GROUP,
-                                  .reads_times = !akin_path_is_id(path), .end = 1, .path = *path,
-                                  .operands = count};
-    *filter = (akin_predicate){(uint8_t *)source.data, source.size, node, 1, values, count, 0};
+    filter->nodes[filter->node_count++] = (akin_predicate_node){
+        are_wanted ? AKIN_IS_KNOWN_GROUP : AKIN_IS_NEW_GROUP, .reads_times = !akin_path_is_id(path),
+        .end = 1, .path = *path, .operands = count};
+    filter->operands = values;
+    filter->operand_count = count;
     *out = filter;
     return AKIN_OK;
 }
@@ -505,8 +525,10 @@ akin_status akin_predicate_new_groups(const akin_datum *path, akin_datum *values
 void akin_predicate_free(akin_predicate *filter) {
     if (!filter)
         return;
-    free(filter->source);
-    free(filter->nodes);
-    free(filter->operands);
-    free(filter);
+    block *own = AKIN_CONTAINER(filter, block, filter);
+    if (filter->nodes != &own->node)
+        free(filter->nodes);
+    if (filter->operands != &own->operand)
+        free(filter->operands);
+    free(own);
 }

@@ -1,5 +1,6 @@
 #include "daemon/store/filter/deferral.h"
 
+#include "daemon/util/free_list.h"
 #include "protocol/common.h"
 
 #include <stdlib.h>
@@ -9,12 +10,15 @@ static akin_status no_memory(akin_error *err) {
     return akin_fail(err, AKIN_EXHAUSTED, "no memory for a filter");
 }
 
+static size_t own_bytes(size_t steps, size_t columns) {
+    return sizeof(akin_deferral) + steps * sizeof(akin_filter_step) + columns * sizeof(void *);
+}
+
 akin_status akin_deferral_new_program(const akin_column_program *program, akin_deferral **out,
                                       akin_error *err) {
     const size_t steps = program ? program->step_count : 0,
                  columns = program ? program->column_count : 0;
-    akin_deferral *self =
-        malloc(sizeof *self + steps * sizeof(akin_filter_step) + columns * sizeof(void *));
+    akin_deferral *self = akin_free_list_take(own_bytes(steps, columns));
     if (!self)
         return no_memory(err);
     akin_filter_step *own_steps = (akin_filter_step *)(self + 1);
@@ -48,7 +52,8 @@ akin_status akin_deferral_reserve(akin_deferral *deferral, size_t more, akin_err
     if (count + more <= deferral->capacity)
         return AKIN_OK;
     const size_t capacity = count + akin_max(more, count / 2);
-    uint32_t *slots = reallocarray(deferral->slots, capacity, sizeof *slots);
+    uint32_t *slots = deferral->slots ? reallocarray(deferral->slots, capacity, sizeof *slots)
+                                      : akin_free_list_take(capacity * sizeof *slots);
     if (!slots)
         return no_memory(err);
     deferral->list->slots = deferral->slots = slots;
@@ -69,6 +74,8 @@ void akin_deferral_release(akin_deferral *deferral) {
         return;
     for (size_t i = 0; i < deferral->filter.column_count; i++)
         akin_column_release(AKIN_CONTAINER(deferral->filter.columns[i], akin_column_state, keys));
-    free(deferral->slots);
-    free(deferral);
+    if (deferral->slots)
+        akin_free_list_give(deferral->slots);
+    akin_free_list_give_sized(
+        deferral, own_bytes(deferral->filter.step_count, deferral->filter.column_count));
 }

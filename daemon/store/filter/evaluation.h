@@ -21,7 +21,7 @@ typedef struct {
     const akin_deferral *among; /* Optional: a list of the only slots that are of interest. */
 
     /* The rest must be zero at first. The rows that pass are those in both results. A list comes
-     * without a mask, has only live slots, and keeps within `among`. */
+     * without a mask, keeps within `among`, and unless it may be deferred has only live slots. */
     bool done;
     akin_mask *mask; /* Sealed, or NULL for all rows. */
     akin_deferral *deferred;

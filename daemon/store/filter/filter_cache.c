@@ -23,7 +23,7 @@ static bool can_cache(const akin_predicate *filter) {
 
 /* Finds the filter's entry, and marks it as the most recently used. */
 static cached_mask *look_up(akin_filter_cache *filter_cache, const akin_predicate *filter) {
-    if (!can_cache(filter))
+    if (!filter_cache->first || !can_cache(filter))
         return NULL;
     uint64_t hash = XXH3_64bits(filter->source, filter->source_size);
     for (cached_mask **link = &filter_cache->first, *entry; (entry = *link); link = &entry->next) {

@@ -54,9 +54,12 @@ void akin_page_pool_free_some(akin_page_pool *pool) {
 }
 
 uint32_t akin_page_position(const akin_page *page, uint32_t ordinal) {
-    uint32_t low = 0, high = page->count, dense = ordinal % AKIN_PAGE_ORDINALS;
-    if (dense < high && page->rows[dense].ordinal == ordinal)
+    const uint32_t dense = ordinal % AKIN_PAGE_ORDINALS, missing = AKIN_PAGE_ORDINALS - page->count;
+    if (dense < page->count && page->rows[dense].ordinal == ordinal)
         return dense;
+    /* A row has moved down by at most one place for each that the page lacks. */
+    uint32_t low = dense > missing ? dense - missing : 0,
+             high = dense < page->count ? dense : page->count;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
         if (page->rows[middle].ordinal < ordinal)
