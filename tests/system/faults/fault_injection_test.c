@@ -432,6 +432,8 @@ TEST(each_allocation_may_fail, .loops = AKIN_COUNT(steps), .timeout = 600) {
 }
 
 TEST(each_driver_call_may_fail, .loops = AKIN_COUNT(steps), .timeout = 600) {
+    if (steps[_i].run == read_attributes || steps[_i].run == give_new_name)
+        test_skip("this request makes no driver call");
     sweep(RIGGED_EMULATED_CARD, INJECT_FAIL_DRIVER_CALL, (size_t)_i, false);
 }
 

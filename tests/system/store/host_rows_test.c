@@ -14,6 +14,7 @@
 enum {
     DIM = 1024,
     SEGMENT_ROWS = 2048,
+    LEAST_FOR_A_SEGMENT = SEGMENT_ROWS / 2 + 1, /* Fewer rows get a smaller one. */
     ROWS_BYTES = SEGMENT_ROWS * DIM * 4,
     FIT_ON_CARD = 3,
     FIT_WITHOUT_ROWS = 17,
@@ -196,7 +197,7 @@ static void start_rigged(void) {
 static void fill_the_card(void) {
     akin_error err;
     for (char name[] = "a"; *name < 'a' + FIT_ON_CARD; ++*name)
-        ASSERT_OK(try_add(name, 6, 0, &err));
+        ASSERT_OK(try_add(name, LEAST_FOR_A_SEGMENT, 0, &err));
 }
 
 TEST(a_card_without_a_host_limit_names_the_remedy) {
@@ -206,7 +207,8 @@ TEST(a_card_without_a_host_limit_names_the_remedy) {
     ASSERT_FAILS(try_add("asked", 1, AKIN_CREATE_HOST_ROWS, &err), AKIN_LIMIT,
                  "set memory.host_limit");
     fill_the_card();
-    ASSERT_FAILS(try_add("more", 1, 0, &err), AKIN_EXHAUSTED, "set memory.host_limit");
+    ASSERT_FAILS(try_add("more", LEAST_FOR_A_SEGMENT, 0, &err), AKIN_EXHAUSTED,
+                 "set memory.host_limit");
     akin_close(client);
     ck_assert_int_eq(rigged_end(&akind), 0);
 }
@@ -214,7 +216,7 @@ TEST(a_card_without_a_host_limit_names_the_remedy) {
 static void fill_the_card_with_codes(void) {
     akin_error err;
     for (char name[] = {'a' + FIT_ON_CARD, 0}; *name < 'a' + FIT_WITHOUT_ROWS; ++*name)
-        ASSERT_OK(try_add(name, 6, 0, &err));
+        ASSERT_OK(try_add(name, LEAST_FOR_A_SEGMENT, 0, &err));
 }
 
 static bool has_faulted(void) {
@@ -238,7 +240,7 @@ static void connect_once(void) {
 /* A new collection sends another's rows to the host, and its drop brings them back. In the second
  * run, the rows are all there already, and far codes move. */
 TEST(each_driver_call_of_a_move_may_fail, .timeout = 600, .loops = 2) {
-    static const float row[DIM];
+    static float rows[LEAST_FOR_A_SEGMENT][DIM];
     akin_create_options create = AKIN_INIT(akin_create_options, .flags = AKIN_CREATE_EPHEMERAL);
     akin_write_options options = AKIN_INIT(akin_write_options, .create = &create);
     rigged_prepare(RIGGED_EMULATED_CARD);
@@ -255,7 +257,8 @@ TEST(each_driver_call_of_a_move_may_fail, .timeout = 600, .loops = 2) {
         connect_once();
         rigged_inject_fault(INJECT_FAIL_DRIVER_CALL, ++nth);
         akin_status status =
-            akin_add(client, "new", &(akin_matrix){AKIN_F32, 1, DIM, row}, &options, NULL, &err);
+            akin_add(client, "new", &(akin_matrix){AKIN_F32, LEAST_FOR_A_SEGMENT, DIM, rows},
+                     &options, NULL, &err);
         akin_drop(client, "new", NULL);
         akin_value *report = NULL;
         for (bool waits = true; waits && !rigged_fault_has_happened(); akin_value_free(report)) {
