@@ -37,6 +37,12 @@ static akin_status cannot_write(const akin_file *file, int cause, akin_error *er
     return AKIN_STORAGE;
 }
 
+static akin_status cannot_sync(const akin_file *file, int cause, akin_error *err) {
+    return akin_fail(err, AKIN_STORAGE,
+                     "cannot sync %s: %s; the change may or may not be there after a restart",
+                     file->path, strerror(cause));
+}
+
 akin_status akin_file_check_write(const akin_file *file, int result, akin_error *err) {
     if (result == SQLITE_OK || result == SQLITE_DONE)
         return AKIN_OK;
@@ -45,9 +51,7 @@ akin_status akin_file_check_write(const akin_file *file, int result, akin_error 
     int cause = result == SQLITE_FULL ? ENOSPC : errno;
     /* The log may hold the whole transaction, and a restart would then find it. */
     if (result == SQLITE_IOERR_FSYNC && !file->unfinished)
-        return akin_fail(err, AKIN_STORAGE,
-                         "cannot sync %s: %s; the change may or may not be there after a restart",
-                         file->path, strerror(cause));
+        return cannot_sync(file, cause, err);
     if (cause && (result == SQLITE_FULL || result == SQLITE_IOERR_WRITE ||
                   (result & 0xFF) == SQLITE_CANTOPEN))
         return cannot_write(file, cause, err);
@@ -276,8 +280,9 @@ static akin_status rename_into_place(akin_file *file, akin_error *err) {
         return cannot_write(file, errno, err);
     if (!akin_sync_folder(file->folder)) {
         int cause = errno;
-        if (!file->is_successor)
-            unlink(file->path);
+        if (file->is_successor) /* The old file is gone, so this cannot be undone. */
+            return cannot_sync(file, cause, err);
+        unlink(file->path);
         return cannot_write(file, cause, err);
     }
     file->unfinished = false;

@@ -1,14 +1,18 @@
 /* A file of an older format is converted when it is loaded, and nothing on the way loses a row. */
+#include "daemon/store/disk/file.h"
 #include "protocol/common.h"
 #include "tests/support/daemon.h"
 #include "tests/support/sequence.h"
 #include "tests/support/shell.h"
 
+#include <linux/capability.h>
 #include <signal.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -123,4 +127,25 @@ TEST(an_old_log_that_a_full_disk_kept_is_converted_with_its_file) {
     RUN("akin export numbered - | cmp - \"$STORED/numbered.jsonl\"");
     test_daemon_finish(&server, NULL);
     ASSERT_PRINTS(FORMAT_OF("numbered"), "3\n");
+}
+
+/* A folder that may not be read cannot be synced. Root has to give up its powers for that. */
+TEST(a_file_that_has_replaced_another_is_not_reported_as_unwritten) {
+    akin_error err;
+    akin_file *file;
+    const akin_file_header header = {1, AKIN_DOT, AKIN_F32, .rows = 0};
+    RUN("mkdir data");
+    const char *folder = test_path("data");
+    ASSERT_OK(akin_file_create(folder, "c", &file, &err));
+    ASSERT_OK(akin_file_commit(file, &header, &err));
+    ASSERT_OK(akin_file_start_over(&file, &err));
+    struct __user_cap_header_struct process = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {{0}};
+    ck_assert_int_eq(syscall(SYS_capset, &process, none), 0);
+    ck_assert_int_eq(chmod(folder, 0300), 0);
+    akin_status status = akin_file_commit(file, &header, &err);
+    ck_assert_int_eq(chmod(folder, 0700), 0);
+    ASSERT_FAILS(status, AKIN_STORAGE, "may or may not be there");
+    akin_file_roll_back(&file);
+    akin_file_close(file);
 }
