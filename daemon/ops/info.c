@@ -1,7 +1,7 @@
 /* info. To list the attributes it reads every row, on a filter thread. */
+#include "daemon/query/census.h"
 #include "daemon/request/describe.h"
 #include "daemon/request/read_request.h"
-#include "daemon/store/filter/census.h"
 
 #include <stdlib.h>
 

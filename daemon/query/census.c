@@ -1,4 +1,4 @@
-#include "daemon/store/filter/census.h"
+#include "daemon/query/census.h"
 
 #include "protocol/common.h"
 
