@@ -8,13 +8,14 @@ enum {
     ROUND_QUOTA = 1 << 18,
     ROW_COST = 16,        /* What reading a row costs, in bytes of attributes. */
     LOOP_COST = 96 << 10, /* The most that the loop reads itself, counting a row for each node. */
-    NODES_OF_A_SLOW = 64,
+    MOST_QUICK_NODES = 64,
 };
 
-/* One row may take a slow predicate a second. Tasks of one name run one at a time, so all slow
- * predicates together leave two threads to the others. */
-static const char *const slow_lanes[] = {"slow filters", "more slow filters"};
+/* A slow predicate may spend a second on one row. Tasks of one name run one at a time, so with
+ * these two names all slow predicates together leave two threads to the others. */
+static const char *const slow_task_names[] = {"slow filters", "more slow filters"};
 
+/* A lane is one thread's share of a scan. */
 typedef struct akin_scan_lane {
     akin_task task;
     akin_row_scan *scan;
@@ -25,11 +26,11 @@ typedef struct akin_scan_lane {
 } lane;
 
 static bool is_slow(const akin_predicate *predicate) {
-    return predicate->patterns || predicate->node_count > NODES_OF_A_SLOW;
+    return predicate->patterns || predicate->node_count > MOST_QUICK_NODES;
 }
 
 static size_t most_lanes(const akin_predicate *predicate) {
-    return is_slow(predicate) ? AKIN_COUNT(slow_lanes) : LANES;
+    return is_slow(predicate) ? AKIN_COUNT(slow_task_names) : LANES;
 }
 
 size_t akin_row_scan_bytes(const akin_predicate *predicate) {
@@ -74,7 +75,7 @@ static akin_status read_rows(akin_task *task, akin_error *err) {
     return AKIN_OK;
 }
 
-static void come_back(akin_task *task) {
+static void round_ended(akin_task *task) {
     akin_row_scan *scan = AKIN_CONTAINER(task, lane, task)->scan;
     if (--scan->away == 0)
         akin_loop_tasks_add(&scan->resources->loop_tasks, scan->owner, scan->owner->step);
@@ -85,17 +86,19 @@ static bool is_short(const akin_row_scan *scan) {
     size_t cost = 0;
     for (size_t i = 0; i < scan->view->page_count && cost <= most; i++) {
         const akin_page *page = scan->view->pages[i];
-        for (uint32_t row = 0; page->version > scan->known_version && row < page->count; row++)
+        if (page->version <= scan->known_version)
+            continue;
+        for (uint32_t row = 0; row < page->count && cost <= most; row++)
             cost += ROW_COST + akin_row_record_bytes(&page->rows[row]);
     }
     return cost <= most && !scan->predicate->patterns;
 }
 
 static akin_status begin(akin_row_scan *scan, akin_error *err) {
-    const bool stays = is_short(scan);
-    size_t count = stays ? 1
-                         : akin_min(most_lanes(scan->predicate),
-                                    1 + scan->view->page_count / PAGES_FOR_A_LANE);
+    const bool runs_on_loop = is_short(scan);
+    size_t count = runs_on_loop ? 1
+                                : akin_min(most_lanes(scan->predicate),
+                                           1 + scan->view->page_count / PAGES_FOR_A_LANE);
     scan->next_page = 0;
     if (!(scan->lanes = calloc(count, sizeof *scan->lanes)))
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to run a filter");
@@ -105,7 +108,7 @@ static akin_status begin(akin_row_scan *scan, akin_error *err) {
         next->scan = scan;
         AKIN_TRY(akin_matcher_new(scan->predicate, scan->fields, &next->matcher, err));
     } while (++scan->lane_count < count);
-    return stays ? read_rows(&scan->lanes->task, err) : AKIN_OK;
+    return runs_on_loop ? read_rows(&scan->lanes->task, err) : AKIN_OK;
 }
 
 static void free_lanes(akin_row_scan *scan) {
@@ -123,7 +126,7 @@ static akin_status finish(akin_row_scan *scan, akin_error *err) {
     scan->done = status == AKIN_OK;
     if (scan->done || !scan->known_version)
         return status;
-    /* The pages that were skipped may have an attribute that the others lack. */
+    /* The skipped pages may show that the filter is no mistake, so all pages are read now. */
     scan->known_version = 0;
     return AKIN_OK;
 }
@@ -141,10 +144,10 @@ akin_status akin_row_scan_step(akin_row_scan *scan, akin_error *err) {
         if (scan->lanes[i].has_ended)
             continue;
         scan->away++;
-        akin_workers_submit(scan->resources->filtering,
-                            is_slow(scan->predicate) ? slow_lanes[i % AKIN_COUNT(slow_lanes)]
-                                                     : NULL,
-                            &scan->lanes[i].task, read_rows, come_back);
+        akin_workers_submit(
+            scan->resources->filtering,
+            is_slow(scan->predicate) ? slow_task_names[i % AKIN_COUNT(slow_task_names)] : NULL,
+            &scan->lanes[i].task, read_rows, round_ended);
     }
     return scan->away ? AKIN_OK : finish(scan, err);
 }

@@ -21,8 +21,8 @@ typedef struct {
 
     /* The rest must be zero at first. */
     bool done;
-    /* While this is not 0, the owner must leave the loop's tasks, and may not destroy the scan. The
-     * scan adds it to them again. */
+    /* The lanes that are on filter threads. While there are any, the owner must leave the loop's
+     * tasks, and may not destroy the scan. The scan adds it to them again. */
     size_t away;
     struct akin_scan_lane *lanes;
     size_t lane_count;
