@@ -205,7 +205,7 @@ const akin_op akin_ops[AKIN_OPS] = {
              .help = "Orders the rows by this attribute, and not by insertion"},
             {"descending", SCALAR(BOOL, descending), .goes_with = {"order_by"},
              .help = "Puts the greatest value first"},
-            {"offset", SCALAR(INTEGER, skipped), .help = "Leaves out so many rows at the start"},
+            {"offset", SCALAR(INTEGER, row_offset), .help = "Leaves out so many rows at the start"},
             {"limit", SCALAR(INTEGER, limit), .least = 1, .help = "The most rows to return"},
             ROW_CONTENTS)},
     [AKIN_OP_BACKUP] = {"backup", KEYS(NAME),

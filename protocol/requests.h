@@ -43,7 +43,7 @@ typedef struct {
     akin_chosen_names wanted_attributes, wanted_fields;
     bool wants_vectors, column_ids, skip_unknown, descending, lists_attributes;
     msgpack_object_str by; /* The path that rows are ordered or counted by. */
-    uint64_t skipped, limit;
+    uint64_t row_offset, limit;
 
     /* Vectors, or what makes them. */
     const msgpack_object *vectors, *fields, *field, *weights, *gate, *experts;

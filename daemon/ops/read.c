@@ -14,8 +14,9 @@ typedef struct {
 
     akin_row_list listed; /* The rows that a get names. */
     size_t total, taken;
-    size_t page, row, passed; /* The position of an export in the order of insertion. */
-    akin_sorter sorter;       /* For an export in another order. */
+    size_t page, row;   /* The position of an export in the order of insertion. */
+    size_t passed;      /* How many rows before that have passed the filter. */
+    akin_sorter sorter; /* For an export in another order. */
 
     size_t capacity; /* The most rows in a part. */
     const akin_row **rows;
@@ -25,7 +26,7 @@ typedef struct {
     akin_field_work fetching;
 } read_state;
 
-/* Moves on by one row, and returns it, or NULL if it is skipped or fails the filter. */
+/* Moves on by one row, and returns it, or NULL if it fails the filter or is before the offset. */
 static const akin_row *next_row(read_state *self) {
     if (self->listed.rows)
         return self->listed.rows[self->taken];
@@ -39,7 +40,7 @@ static const akin_row *next_row(read_state *self) {
     }
     if (!akin_mask_has(self->read_request.rows, row->slot))
         return NULL;
-    return self->passed++ < self->read_request.request->arguments.skipped ? NULL : row;
+    return self->passed++ < self->read_request.request->arguments.row_offset ? NULL : row;
 }
 
 static size_t gather(read_state *self) {
@@ -132,7 +133,7 @@ static akin_status begin(akin_read_request *read_request, akin_error *err) {
     bool takes_apart = arguments->wants_vectors && !akin_spec_is_plain(&collection->spec);
     self->listed = read_request->request->operands.named;
     self->total = self->listed.rows ? self->listed.count : read_request->rows->rows;
-    self->total -= akin_min(self->total, arguments->skipped);
+    self->total -= akin_min(self->total, arguments->row_offset);
     if (arguments->limit)
         self->total = akin_min(self->total, arguments->limit);
     self->capacity = akin_min(self->total, akin_fetch_rows(table));

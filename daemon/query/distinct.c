@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { STEP_FUEL = 8192, HIT_FUEL = 16 };
+enum { STEP_QUOTA = 8192, HIT_COST = 16 };
 
 /* The tree is a treap: ordered by value, and kept shallow by a heap order on random priorities. */
 typedef struct node {
@@ -19,11 +19,11 @@ struct akin_distinct {
     akin_groups_found *found;
     akin_hit_list hits;
     size_t k, per_group;
-    size_t known; /* The best hits of so many groups of `found` come before `hits`. */
-    size_t next;  /* The index of the next hit, counting those and then `hits`. */
-    akin_quota fuel;
+    size_t known; /* The groups that `found` had at first. Each one's best hit is read again. */
+    size_t next;  /* The index of the next hit, counting those best hits and then `hits`. */
+    akin_quota quota;
 
-    /* Where the work on the next hit resumes, if the fuel has run out in the middle of it. */
+    /* Where the work on the next hit resumes, if the quota has run out in the middle of it. */
     enum { BEFORE_ROW, READING_ROW, DESCENDING } stage;
     akin_walk walk;
     akin_datum value;
@@ -119,23 +119,23 @@ static void add_value(akin_distinct *self) {
     add_hit(self, added);
 }
 
-/* Reads the row's first value that is not null. Returns false if the fuel runs out. */
+/* Reads the row's first value that is not null. Returns false if the quota runs out. */
 static bool read_value(akin_distinct *self) {
     akin_walk_outcome outcome;
     do
-        outcome = akin_walk_next(&self->walk, &self->fuel, &self->value);
+        outcome = akin_walk_next(&self->walk, &self->quota, &self->value);
     while (outcome == AKIN_WALK_VALUE && self->value.kind == AKIN_NULL);
     if (outcome == AKIN_WALK_ENDED)
         self->value = (akin_datum){0};
     return outcome != AKIN_WALK_PAUSED;
 }
 
-/* Adds the hit to the group of its value, which may be new. Returns false if the fuel runs out. */
+/* Adds the hit to the group of its value, which may be new. Returns false if the quota runs out. */
 static bool place_value(akin_distinct *self) {
     for (node *at; (at = *self->place);) {
         int order;
-        if (self->fuel <= 0 || !akin_compare_in_steps(&self->comparison, &self->value, &at->value,
-                                                      true, &self->fuel, &order))
+        if (self->quota <= 0 || !akin_compare_in_steps(&self->comparison, &self->value, &at->value,
+                                                       true, &self->quota, &order))
             return false;
         if (order == 0) {
             add_hit(self, at);
@@ -154,14 +154,13 @@ static bool take_hit(akin_distinct *self) {
     if (self->stage == BEFORE_ROW) {
         akin_walk_row(&self->walk, akin_view_find(self->view, akin_hit_ordinal(next_hit(self))),
                       &self->path);
-        self->fuel -= HIT_FUEL;
+        self->quota -= HIT_COST;
         self->stage = READING_ROW;
     }
     if (self->stage == READING_ROW) {
         if (!read_value(self))
             return false;
-        if (!akin_path_is_id(&self->path))
-            self->value = akin_as_instant(&self->value);
+        self->value = akin_comparable_at(&self->path, &self->value);
         self->comparison.depth = 0;
         self->parent = NULL;
         self->place = &self->root;
@@ -175,11 +174,11 @@ bool akin_distinct_is_full(const akin_distinct *distinct) {
 }
 
 bool akin_distinct_step(akin_distinct *distinct) {
-    distinct->fuel = STEP_FUEL;
+    distinct->quota = STEP_QUOTA;
     for (; !akin_distinct_is_full(distinct) &&
            distinct->next < distinct->known + distinct->hits.count;
          distinct->next++) {
-        if (distinct->fuel <= 0 || !take_hit(distinct))
+        if (distinct->quota <= 0 || !take_hit(distinct))
             return true;
         distinct->stage = BEFORE_ROW;
     }
@@ -197,12 +196,13 @@ static akin_datum *list_in_order(const akin_distinct *self, const node *at, bool
     return to;
 }
 
-akin_status akin_distinct_others(const akin_distinct *distinct, akin_predicate **out,
-                                 akin_error *err) {
+akin_status akin_distinct_addable_rows(const akin_distinct *distinct, akin_predicate **out,
+                                       akin_error *err) {
     akin_datum *values = calloc(distinct->count + 1, sizeof *values);
     if (!values)
         return no_memory(err);
-    bool has_all = distinct->count && distinct->count == distinct->k;
-    size_t count = (size_t)(list_in_order(distinct, distinct->root, !has_all, values) - values);
-    return akin_predicate_new_groups(&distinct->path, values, count, has_all, out, err);
+    bool has_k_groups = distinct->count && distinct->count == distinct->k;
+    size_t count =
+        (size_t)(list_in_order(distinct, distinct->root, !has_k_groups, values) - values);
+    return akin_predicate_new_groups(&distinct->path, values, count, has_k_groups, out, err);
 }

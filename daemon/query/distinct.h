@@ -8,7 +8,7 @@
 
 typedef struct akin_distinct akin_distinct;
 
-/* The most memory that k values and one filter of akin_distinct_others take. */
+/* The most memory that k values and one filter of akin_distinct_addable_rows take. */
 size_t akin_distinct_bytes(size_t k);
 /* Makes room for k values, to be used by one query after another. It borrows the view and the
  * path's text. Give it back with free(). */
@@ -23,7 +23,7 @@ typedef struct {
 } akin_groups_found;
 
 /* Starts to read the values of `found`, and then to add `hits` to it, until it has k full groups.
- * `hits` must be the best of some rows that include all those of akin_distinct_others. */
+ * `hits` must be the best of some rows that include all those of akin_distinct_addable_rows. */
 void akin_distinct_begin(akin_distinct *distinct, akin_groups_found *found, size_t k,
                          akin_hit_list hits);
 /* Returns whether there is more to do. */
@@ -32,5 +32,5 @@ bool akin_distinct_is_full(const akin_distinct *distinct);
 
 /* Makes a filter that passes the rows that could still be added: those of groups that are not full,
  * and of new ones until there are k. It points into the view. */
-akin_status akin_distinct_others(const akin_distinct *distinct, akin_predicate **out,
-                                 akin_error *err);
+akin_status akin_distinct_addable_rows(const akin_distinct *distinct, akin_predicate **out,
+                                       akin_error *err);

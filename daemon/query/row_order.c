@@ -1,6 +1,7 @@
 #include "daemon/query/row_order.h"
 
 #include "daemon/store/data/attributes.h"
+#include "daemon/store/data/path.h"
 
 #include <stdlib.h>
 
@@ -12,7 +13,7 @@ typedef struct {
 static int compare(const keyed_row *a, const keyed_row *b, bool descending) {
     int order = (a->key.kind == AKIN_NULL) - (b->key.kind == AKIN_NULL);
     if (!order)
-        order = akin_compare_keys(descending ? &b->key : &a->key, descending ? &a->key : &b->key);
+        order = akin_compare_values(descending ? &b->key : &a->key, descending ? &a->key : &b->key);
     return order ? order : a->row->ordinal < b->row->ordinal ? -1 : 1;
 }
 
@@ -27,7 +28,7 @@ static int compare_descending(const void *a, const void *b) {
 static akin_status visit(akin_sorter *sorter, const akin_row *row, akin_error *err) {
     (void)err;
     akin_datum value = akin_attributes_first(row, &sorter->path);
-    akin_sorter_offer(sorter, &(keyed_row){akin_sorter_key(sorter, &value), row});
+    akin_sorter_offer(sorter, &(keyed_row){akin_comparable_at(&sorter->path, &value), row});
     return AKIN_OK;
 }
 
@@ -37,7 +38,7 @@ akin_status akin_order_rows(akin_sorter *sorter, bool descending, akin_error *er
         {sizeof(keyed_row), compare_ascending, visit, .newest_first = false},
         {sizeof(keyed_row), compare_descending, visit, .newest_first = true}};
     size_t rows = sorter->rows->rows;
-    size_t kept = akin_min(akin_min(sorter->skipped, rows) + akin_min(sorter->limit, rows), rows);
+    size_t kept = akin_min(akin_min(sorter->offset, rows) + akin_min(sorter->limit, rows), rows);
     AKIN_TRY(akin_account_reserve(&sorter->requester->account, kept * sizeof(keyed_row), err));
     sorter->items = malloc((kept + 1) * sizeof(keyed_row));
     if (!sorter->items)
@@ -47,5 +48,5 @@ akin_status akin_order_rows(akin_sorter *sorter, bool descending, akin_error *er
 }
 
 const akin_row *akin_ordered_row(const akin_sorter *sorter, size_t index) {
-    return ((const keyed_row *)sorter->items)[sorter->skipped + index].row;
+    return ((const keyed_row *)sorter->items)[sorter->offset + index].row;
 }

@@ -1,15 +1,9 @@
 #include "daemon/query/sorter.h"
 
-#include "daemon/store/data/path.h"
-
 #define SLICE_SECONDS 0.005
 enum { STEPS_BETWEEN_CLOCKS = 64, MOST_ITEM_BYTES = 64 };
 
-akin_datum akin_sorter_key(const akin_sorter *sorter, const akin_datum *value) {
-    return akin_path_is_id(&sorter->path) ? *value : akin_as_instant(value);
-}
-
-int akin_compare_keys(const akin_datum *a, const akin_datum *b) {
+int akin_compare_values(const akin_datum *a, const akin_datum *b) {
     return a->kind < AKIN_LIST ? akin_datum_compare(a, b) : akin_datum_compare_whole(a, b, true);
 }
 
@@ -21,7 +15,7 @@ static void put_item(akin_sorter *self, size_t index, const void *item) {
     memcpy(item_at(self, index), item, self->kind->item_bytes);
 }
 
-/* Fills a hole in the heap with the item, or with those above the hole that come before it. */
+/* Puts the item into a hole in the heap, or higher up if it sorts after the hole's parents. */
 static void sift_up(akin_sorter *self, size_t hole, const void *item) {
     for (; hole && self->kind->compare(item_at(self, (hole - 1) / 2), item) < 0;
          hole = (hole - 1) / 2)
@@ -49,10 +43,11 @@ void akin_sorter_offer(akin_sorter *sorter, const void *item) {
     }
 }
 
-/* Moves the last unsorted item to its place. Returns false if only skipped ones are left. */
+/* Moves the last unsorted item to its place. Returns false if only those before the offset are
+ * left. */
 static bool sort_one(akin_sorter *self) {
     _Alignas(max_align_t) char displaced[MOST_ITEM_BYTES];
-    if (self->unsorted <= akin_max(self->skipped, 1))
+    if (self->unsorted <= akin_max(self->offset, 1))
         return false;
     memcpy(displaced, item_at(self, --self->unsorted), self->kind->item_bytes);
     put_item(self, self->unsorted, self->items);
@@ -60,7 +55,7 @@ static bool sort_one(akin_sorter *self) {
     return true;
 }
 
-static size_t in_turn(const akin_sorter *self, size_t seen, size_t count) {
+static size_t visiting_index(const akin_sorter *self, size_t seen, size_t count) {
     return self->kind->newest_first ? count - 1 - seen : seen;
 }
 
@@ -70,9 +65,9 @@ static akin_status visit_one(akin_sorter *self, akin_error *err) {
         self->stage = self->kind->offer_more ? AKIN_OFFERING : AKIN_SORTING;
         return AKIN_OK;
     }
-    const akin_page *page = view->pages[in_turn(self, self->pages_seen, view->page_count)];
+    const akin_page *page = view->pages[visiting_index(self, self->pages_seen, view->page_count)];
     while (self->rows_seen < page->count) {
-        const akin_row *row = &page->rows[in_turn(self, self->rows_seen++, page->count)];
+        const akin_row *row = &page->rows[visiting_index(self, self->rows_seen++, page->count)];
         if (akin_mask_has(self->rows, row->slot))
             return self->kind->visit(self, row, err);
     }

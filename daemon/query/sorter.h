@@ -1,6 +1,7 @@
-/* Goes through the rows of a mask on a worker, and sorts the first few of the items that they give.
+/* A sorter visits the rows of a mask on a worker. Its kind makes items of them, and the sorter
+ * finds the first few of those in order.
  *
- * The items that lead so far are kept in a heap with the last of them on top. So a small limit
+ * The first items so far are kept in a heap with the last of them on top. So a small limit
  * costs one comparison for most items, and no memory for the rest. The work goes in slices of a few
  * milliseconds, so that a long sort keeps no worker from others, and ends with its request. */
 #pragma once
@@ -9,7 +10,7 @@
 
 typedef struct akin_sorter akin_sorter;
 
-/* A worker calls these. */
+/* What is sorted. A worker calls the functions, which give their items to akin_sorter_offer. */
 typedef struct {
     size_t item_bytes;
     int (*compare)(const void *a, const void *b);
@@ -24,11 +25,11 @@ struct akin_sorter {
     akin_snapshot snapshot;
     const akin_mask *rows;
     akin_datum path;
-    size_t skipped, limit; /* The result is up to `limit` items, after the first `skipped`. */
+    size_t offset, limit; /* The result is up to `limit` items, after the first `offset`. */
     akin_requester *requester;
     void (*done)(akin_sorter *sorter, const akin_error *error); /* On the loop. */
 
-    /* In the end, items[skipped] and those after it are in order. */
+    /* In the end, items[offset] and those after it are in order. */
     void *items;
     size_t count;
 
@@ -40,15 +41,14 @@ struct akin_sorter {
 };
 
 void akin_sorter_start(akin_sorter *sorter, const akin_sorter_kind *kind);
-/* `items` must have room for it, unless it has `skipped` + `limit` items already. */
+/* `items` must have room for one more item, unless it has `offset` + `limit` already. */
 void akin_sorter_offer(akin_sorter *sorter, const void *item);
 
 static inline size_t akin_sorter_results(const akin_sorter *sorter) {
-    return sorter->count - akin_min(sorter->count, sorter->skipped);
+    return sorter->count - akin_min(sorter->count, sorter->offset);
 }
 
-/* Returns the form in which a value at the sorter's path is compared: a time is an instant. */
-akin_datum akin_sorter_key(const akin_sorter *sorter, const akin_datum *value);
-int akin_compare_keys(const akin_datum *a, const akin_datum *b);
+/* Compares two results of akin_comparable_at. Times inside lists and maps count as instants too. */
+int akin_compare_values(const akin_datum *a, const akin_datum *b);
 /* Accepts a sorter that is zeroed. */
 void akin_sorter_destroy(akin_sorter *sorter);

@@ -40,7 +40,7 @@ static uint32_t *find_bucket(const akin_value_counts *self, const akin_datum *ke
     for (size_t at = hash;; at++) {
         uint32_t *bucket = &self->buckets[at & (2 * self->capacity - 1)];
         if (!*bucket || (items[*bucket - 1].hash == hash &&
-                         akin_compare_keys(&items[*bucket - 1].key, key) == 0))
+                         akin_compare_values(&items[*bucket - 1].key, key) == 0))
             return bucket;
     }
 }
@@ -68,7 +68,7 @@ static akin_status count_value(akin_value_counts *self, const akin_datum *value,
     if (self->values == self->capacity)
         AKIN_TRY(grow(self, err));
     akin_counted_value *items = self->sorter.items;
-    akin_datum key = akin_sorter_key(&self->sorter, value);
+    akin_datum key = akin_comparable_at(&self->sorter.path, value);
     /* The index's seed, which never changes, keeps a client from choosing values that collide. */
     uint32_t hash = hash_of(&key, self->sorter.snapshot.collection->index.seed);
     uint32_t *bucket = find_bucket(self, &key, hash);
@@ -92,7 +92,7 @@ static akin_status visit(akin_sorter *sorter, const akin_row *row, akin_error *e
     return AKIN_OK;
 }
 
-/* The sorter's heap grows over the items that have been offered already. */
+/* The sorter's heap shares the array of values, and overwrites only those already offered. */
 static bool offer_more(akin_sorter *sorter) {
     akin_value_counts *self = counts_of(sorter);
     if (self->offered == self->values)
@@ -104,7 +104,7 @@ static bool offer_more(akin_sorter *sorter) {
 
 static int compare(const void *left, const void *right) {
     const akin_counted_value *a = left, *b = right;
-    return a->rows == b->rows ? akin_compare_keys(&a->key, &b->key) : a->rows > b->rows ? -1 : 1;
+    return a->rows == b->rows ? akin_compare_values(&a->key, &b->key) : a->rows > b->rows ? -1 : 1;
 }
 
 void akin_value_counts_start(akin_value_counts *counts) {

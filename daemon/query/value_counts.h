@@ -1,11 +1,11 @@
-/* Counts the rows that have each value at a path, in a hash table, and sorts the values by that.
+/* Counts the rows that have each value at a path, in a hash table, and sorts the values by count.
  * Values are equal, and a row has a value, when a filter would say so. */
 #pragma once
 
 #include "daemon/query/sorter.h"
 
 typedef struct {
-    akin_datum key;
+    akin_datum key;     /* The value as it is compared. */
     akin_datum written; /* The value as the earliest of its rows has it. */
     uint32_t rows;
     uint32_t last_ordinal; /* Of the last row that was counted, which may have the value twice. */

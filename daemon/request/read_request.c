@@ -102,7 +102,7 @@ void akin_read_request_set_sorter(akin_read_request *read_request, akin_sorter *
     sorter->snapshot = read_request->snapshot;
     sorter->rows = read_request->rows;
     sorter->path = akin_text_datum(arguments->by);
-    sorter->skipped = arguments->skipped;
+    sorter->offset = arguments->row_offset;
     sorter->limit = arguments->limit ? arguments->limit : SIZE_MAX;
     sorter->requester = &read_request->request->requester;
     sorter->done = sorted;

@@ -4,9 +4,9 @@
 #include "daemon/util/free_list.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #define LONGEST_SPIN_SECONDS 0.004
-#include <unistd.h>
 
 /* Returns whether this is the request's first answer. */
 static bool count_answer(akin_request *request, akin_status status) {

@@ -14,13 +14,14 @@ enum { HITS_PER_GROUP = 4, DEEPENING = 8, DEEP_ENOUGH = 2048 };
 typedef struct {
     akin_operator op;
     enum { BETWEEN_ROUNDS, SEARCHING, GROUPING } stage;
-    akin_mask *valued;      /* The rows that have a value for the attribute. */
-    akin_mask *no_rows;     /* For a finished query that lies between unfinished ones. */
-    akin_predicate *others; /* The last filter that was made. */
-    size_t k, per_group;    /* The most groups of a query, with those skipped, and their hits. */
-    size_t widest;          /* The most queries in a window. */
-    akin_hit *hits;         /* [queries][k][per_group] */
-    uint32_t *sizes;        /* [queries][k] */
+    akin_mask *valued;       /* The rows that have a value for the attribute. */
+    akin_mask *no_rows;      /* For a finished query that lies between unfinished ones. */
+    akin_predicate *addable; /* The last result of akin_distinct_addable_rows. */
+    size_t k;                /* The most groups of a query, including those before the offset. */
+    size_t per_group;
+    size_t widest;   /* The most queries in a window. */
+    akin_hit *hits;  /* [queries][k][per_group] */
+    uint32_t *sizes; /* [queries][k] */
     akin_groups_found *found;
     akin_hit_list *answers;
     size_t *depths; /* For each query of the window, how many hits it has seen, or FINISHED. */
@@ -49,10 +50,10 @@ static bool group_hits(groups *self, size_t nth, akin_hit_list hits) {
     return !self->is_stepping;
 }
 
-static akin_status make_others(groups *self, akin_error *err) {
-    akin_predicate_free(self->others);
-    self->others = NULL;
-    return akin_distinct_others(self->distinct, &self->others, err);
+static akin_status make_addable(groups *self, akin_error *err) {
+    akin_predicate_free(self->addable);
+    self->addable = NULL;
+    return akin_distinct_addable_rows(self->distinct, &self->addable, err);
 }
 
 /* Narrows a query's rows once searching deeper has not helped. It does so sooner if that mask is in
@@ -69,11 +70,11 @@ static akin_pull pull_filter(akin_operator *op, size_t query, akin_query_filter 
     /* `distinct` holds the values of one query at a time, so it must read this query's again. */
     if (!group_hits(self, nth, (akin_hit_list){0}))
         return akin_pipeline_yield(op->pipeline);
-    AKIN_PULL(akin_pull_of(make_others(self, err)));
+    AKIN_PULL(akin_pull_of(make_addable(self, err)));
     akin_filter_cache *cache = &op->pipeline->params->snapshot.collection->filter_cache;
     if (depth >= DEEP_ENOUGH || self->found[nth].count == groups_wanted(self) ||
-        akin_filter_cache_has(cache, self->others))
-        out->also = self->others;
+        akin_filter_cache_has(cache, self->addable))
+        out->also = self->addable;
     return AKIN_PULL_READY;
 }
 
@@ -116,7 +117,8 @@ static akin_status init(akin_operator *op, akin_error *err) {
                                self->per_group, &self->distinct, err));
     AKIN_TRY(akin_mask_new(view->live->tiles, NULL, &self->no_rows, err));
     akin_mask_seal(self->no_rows);
-    return make_others(self, err); /* With no values found yet, it passes all rows that have one. */
+    return make_addable(self,
+                        err); /* With no values found yet, it passes all rows that have one. */
 }
 
 static void open_window(akin_operator *op) {
@@ -192,7 +194,7 @@ static void group_round(groups *self) {
 static akin_pull pull(akin_operator *op, akin_error *err) {
     groups *self = groups_of(op);
     if (!self->valued && !op->pipeline->is_selecting)
-        AKIN_PULL(akin_pipeline_select(op->pipeline, op->window.rows, NULL, self->others));
+        AKIN_PULL(akin_pipeline_select(op->pipeline, op->window.rows, NULL, self->addable));
     if (!self->valued)
         AKIN_PULL(akin_pipeline_selected(op->pipeline, &self->valued, err));
 
@@ -216,7 +218,7 @@ static void destroy(akin_operator *op) {
     groups *self = groups_of(op);
     akin_mask_release(self->valued);
     akin_mask_release(self->no_rows);
-    akin_predicate_free(self->others);
+    akin_predicate_free(self->addable);
     free(self->hits);
     free(self->sizes);
     free(self->found);

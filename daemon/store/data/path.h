@@ -42,6 +42,12 @@ static inline bool akin_path_is_id(const akin_datum *path) {
     return path->size == 2 && akin_datum_is(path, "id");
 }
 
+/* Returns the form in which a value at a path is compared: a time becomes an instant. An id stays
+ * as it is, since two ids that spell the same instant name different rows. */
+static inline akin_datum akin_comparable_at(const akin_datum *path, const akin_datum *value) {
+    return value->kind != AKIN_TEXT || akin_path_is_id(path) ? *value : akin_as_instant(value);
+}
+
 /* These start a walk at a row, or at any list or map. The walk borrows their bytes and the
  * path's. */
 void akin_walk_row(akin_walk *walk, const akin_row *row, const akin_datum *path);
