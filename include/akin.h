@@ -191,7 +191,7 @@ AKIN_API akin_status akin_rename(akin_client *client, const char *name, const ch
                                  uint64_t flags, akin_error *err);
 
 #define AKIN_RENAME_REPLACE 1u /* Drop the collection that is called `to`, if there is one. */
-#define AKIN_RENAME_SWAP 2u    /* That collection must exist, and takes the first one's name. */
+#define AKIN_RENAME_SWAP 2u    /* Exchange names with `to`, which must exist. */
 
 /* ---- Ids and filters ---- */
 
@@ -435,7 +435,7 @@ typedef struct {
     const akin_chain *chain;
     const char *field; /* The field that the chain's queries are for, if there are several. */
     size_t offset;     /* Leaves out so many hits, or groups, before the k. */
-    size_t per_group;  /* With `group_by`, the most hits of a group, side by side. Default: 1. */
+    size_t per_group;  /* With `group_by`, the most hits of each group. Default: 1. */
 } akin_search_options;
 
 /* The hits of each query, best first: k of them, or every row that passes if there are fewer. */
@@ -671,8 +671,7 @@ AKIN_API akin_status akin_info(akin_client *client, const char *name, akin_value
                                akin_error *err);
 AKIN_API akin_status akin_list(akin_client *client, akin_value **out, akin_error *err);
 AKIN_API akin_status akin_daemon_status(akin_client *client, akin_value **out, akin_error *err);
-/* As akin_info, with "attributes": each one's path, types and number of rows. It reads every row.
- */
+/* As akin_info, and "attributes" lists each path with its types and rows. It reads every row. */
 AKIN_API akin_status akin_info_with_attributes(akin_client *client, const char *name,
                                                akin_value **out, akin_error *err);
 /* Serves a damaged collection again without the commits that it has lost, which cannot be undone.
