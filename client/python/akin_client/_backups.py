@@ -6,11 +6,12 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
+from typing import BinaryIO
 
 from . import _reads as reads
 from ._base import Path
 from ._connection import Message
-from ._execute import ReadRequest, message, whole
+from ._execute import ReadRequest, Remembering, message, whole
 from ._pool import Link
 from .errors import (
     AkinError,
@@ -69,6 +70,20 @@ def _locked(folder: Path, writes: bool) -> Iterator[None]:
         yield
 
 
+class _PageWriter(Remembering):
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+
+    def __call__(self, part: Message, _: object) -> int:
+        for page in part["pages"]:
+            self._file.seek(page["offset"])
+            self._file.write(page["data"])
+        return int(part["total"])
+
+    def forget(self) -> None:
+        self._file.truncate(0)
+
+
 async def backup(link: Link, name: str, file: Path) -> int:
     """Write a collection as it is now into a new file, and return its number of rows.
 
@@ -80,14 +95,7 @@ async def backup(link: Link, name: str, file: Path) -> int:
     descriptor, unfinished = tempfile.mkstemp(".akin-new", dir=folder)
     try:
         with open(descriptor, "wb") as out:
-
-            def write(part: Message, _: object) -> int:
-                for page in part["pages"]:
-                    out.seek(page["offset"])
-                    out.write(page["data"])
-                return int(part["total"])
-
-            request: ReadRequest[int, int] = ReadRequest(message("backup", name=name), write, max)
+            request = ReadRequest[int, int](message("backup", name=name), _PageWriter(out), max)
             rows = await whole(lambda: request)(link)
             out.flush()
             os.fsync(descriptor)

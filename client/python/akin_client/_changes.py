@@ -166,6 +166,11 @@ def alteration(
         change = addition(vectors, ids, None, present)
         change.op = "update"
         return change
+    if vectors is not None and (attributes is not None or values is not None):
+        raise InvalidError(
+            "an update changes either attributes or vectors; to change both at once, make two "
+            "updates in one `with akin.write(name)` block"
+        )
     if ids is None or given[1:] != [True, False, False, False, False]:
         raise InvalidError(
             "update needs ids and attributes, or where and set, or ids and vectors; "

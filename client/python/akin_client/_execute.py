@@ -14,7 +14,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 from ._connection import INLINE_BYTES, Connection, Message
 from ._pool import Link
 from ._tensors import Tensor
-from .errors import LOSSES, AkinError
+from .errors import LOSSES, AkinError, LimitError
 
 P = ParamSpec("P")
 Part = TypeVar("Part")
@@ -22,6 +22,13 @@ Whole = TypeVar("Whole")
 
 Operation = Callable[Concatenate[Link, P], Coroutine[Any, Any, Whole]]
 Streaming = Callable[Concatenate[Link, P], AsyncGenerator[Part, None]]
+
+
+class Remembering:
+    """A reader of parts that keeps something from one part to the next."""
+
+    def forget(self) -> None:
+        raise NotImplementedError
 
 
 @dataclass(slots=True)
@@ -39,6 +46,11 @@ class ReadRequest(Generic[Part, Whole]):
         raise error
 
 
+def is_too_large(error: AkinError) -> bool:
+    remedies = ("send less at once", "raise limits.buffer_bytes")
+    return isinstance(error, LimitError) and any(each in str(error) for each in remedies)
+
+
 def message(op: str, **keys: Any) -> Message:
     """Build a request. Keys that are None are left out, so that the daemon's defaults apply."""
     request = {"op": op}
@@ -48,8 +60,10 @@ def message(op: str, **keys: Any) -> Message:
     return request
 
 
-async def _begin(link: Link, call: ReadRequest[Any, Any]) -> tuple[Connection, int, Message]:
-    """Return the first part of the answer. If the daemon is lost before that, ask once more.
+async def _begin(
+    link: Link, call: ReadRequest[Part, Any], parts: list[Part] | None = None
+) -> tuple[Connection, int, Message]:
+    """Return the answer's first part, or read all into `parts`. If the daemon is lost, ask again.
 
     A chain is sent only once, since a module in it may be what brought the GPU down.
     """
@@ -65,7 +79,14 @@ async def _begin(link: Link, call: ReadRequest[Any, Any]) -> tuple[Connection, i
             if size > INLINE_BYTES:
                 await connection.share(call.request, call.tensors, call.reply_bytes)
             id = await connection.send(call.request)
-            return connection, id, await connection.receive(id)
+            reply = await connection.receive(id)
+            while parts is not None:
+                if (part := call.read(reply, connection.reply_memory)) is not None:
+                    parts.append(part)
+                if not reply.get("more"):
+                    break
+                reply = await connection.receive(id)
+            return connection, id, reply
         except LOSSES:
             connection.close()
             if is_last_try:
@@ -73,6 +94,10 @@ async def _begin(link: Link, call: ReadRequest[Any, Any]) -> tuple[Connection, i
         except BaseException:
             pool.give_back(connection)
             raise
+        if parts is not None:
+            parts.clear()
+        if isinstance(call.read, Remembering):
+            call.read.forget()
         connection = await pool.take(timeout, patient=True)
     raise AssertionError("the last try raises")
 
@@ -80,22 +105,26 @@ async def _begin(link: Link, call: ReadRequest[Any, Any]) -> tuple[Connection, i
 def whole(build: Callable[P, ReadRequest[Any, Whole]]) -> Operation[P, Whole]:
     async def operation(link: Link, /, *args: P.args, **kwargs: P.kwargs) -> Whole:
         call = build(*args, **kwargs)
+        parts: list[Any] = []
         try:
-            connection, id, reply = await _begin(link, call)
+            link.pool.give_back((await _begin(link, call, parts))[0])
         except AkinError as error:
-            return call.join([part async for part in _stream(link, call.instead(error))])
-        try:
-            parts = []
-            while True:
-                if (part := call.read(reply, connection.reply_memory)) is not None:
-                    parts.append(part)
-                if not reply.get("more"):
-                    return call.join(parts)
-                reply = await connection.receive(id)
-        finally:
-            link.pool.give_back(connection)
+            parts = await _gather(link, call.instead(error))
+        return call.join(parts)
 
     return _described_as(build, operation)
+
+
+async def _gather(link: Link, calls: list[ReadRequest[Part, Any]]) -> list[Part]:
+    gathered: list[Part] = []
+    for call in calls:
+        parts: list[Part] = []
+        try:
+            link.pool.give_back((await _begin(link, call, parts))[0])
+        except AkinError as error:
+            parts = await _gather(link, call.instead(error))
+        gathered += parts
+    return gathered
 
 
 async def _stream(link: Link, calls: list[ReadRequest[Part, Any]]) -> AsyncGenerator[Part, None]:

@@ -10,7 +10,7 @@ import numpy as np
 from . import _replies as replies
 from ._chain import Chain
 from ._connection import MOST_REPLY_BYTES, PROTOCOL, Message
-from ._execute import ReadRequest, message
+from ._execute import ReadRequest, is_too_large, message
 from ._filters import filter_to_json
 from ._inputs import (
     Ids,
@@ -26,7 +26,7 @@ from ._inputs import (
 )
 from ._search import Search, copy_of_filter
 from ._tensors import Array, Tensor, decode
-from .errors import InvalidError
+from .errors import AkinError, InvalidError
 from .kernels import Form, Kernels, Profile
 from .results import (
     Collection,
@@ -133,6 +133,17 @@ def count_by(
     return ReadRequest(request, replies.counts_in, _concatenate)
 
 
+class _Get(ReadRequest[Rows, Rows]):
+    """One that is too large is halved, as a search is."""
+
+    def instead(self, error: AkinError) -> list[ReadRequest[Rows, Rows]]:
+        ids = self.request["ids"]
+        if len(ids) < 2 or not is_too_large(error):
+            raise error
+        halves = ids[: len(ids) // 2], ids[len(ids) // 2 :]
+        return [_Get(self.request | {"ids": half}, self.read, self.join) for half in halves]
+
+
 def get(
     name: str,
     ids: Ids,
@@ -147,10 +158,10 @@ def get(
     """
     request = message("get", name=name, vectors=vectors, attributes=_pick(attributes))
     if not skip_unknown:
-        return ReadRequest(request | {"ids": list_of(ids, "ids")}, replies.rows_in, _join)
+        return _Get(request | {"ids": list_of(ids, "ids")}, replies.rows_in, _join)
     request["ids"] = listed = plain_ids(ids, "ids")
     request["skip_unknown"] = True
-    return ReadRequest(request, replies.rows_in, lambda parts: _join(parts)._asked_for(listed))
+    return _Get(request, replies.rows_in, lambda parts: _join(parts)._asked_for(listed))
 
 
 def export(

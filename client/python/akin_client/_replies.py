@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ._connection import Message
+from ._execute import Remembering
+from ._inputs import plain_ids
 from ._tensors import Array, decode
 from .results import Counts, Matrix, Pairs, Recall, Results, Rows
 
@@ -47,7 +49,8 @@ def results_reader(request: Message) -> Callable[[Message, mmap | None], Results
 
     def read(part: Message, shared: mmap | None) -> Results:
         results = results_in(part, shared)
-        results.skipped = [request["ids"][place] for place in decode(part["skipped"], shared)]
+        skipped = [request["ids"][place] for place in decode(part["skipped"], shared)]
+        results.skipped = plain_ids(skipped, "ids")
         return results
 
     return read
@@ -97,12 +100,15 @@ def join_values(parts: list[Message]) -> Array:
     return values.reshape(parts[0]["shape"])
 
 
-class MatrixReader:
+class MatrixReader(Remembering):
     """Gives each piece of a matrix the ids of its columns, which come before all pieces."""
 
     def __init__(self, key: str) -> None:
         self._key = key
         self._ids: list[Array] = []
+
+    def forget(self) -> None:
+        self._ids = []
 
     def __call__(self, part: Message, shared: mmap | None) -> Matrix | None:
         if "column_ids" in part:
@@ -114,11 +120,14 @@ class MatrixReader:
         return Matrix(scores, self._ids[0][column:][: scores.shape[1]], part["first"], column)
 
 
-class HopfieldReader:
+class HopfieldReader(Remembering):
     """A Hopfield answer mixes three kinds of part."""
 
     def __init__(self) -> None:
         self._attention = MatrixReader("attention")
+
+    def forget(self) -> None:
+        self._attention.forget()
 
     def __call__(self, part: Message, shared: mmap | None) -> Recall | Results | Matrix | None:
         if "vectors" not in part:

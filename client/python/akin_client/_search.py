@@ -7,12 +7,12 @@ from typing import Any
 
 from ._attributes import unpack_json
 from ._connection import Message
-from ._execute import ReadRequest
+from ._execute import ReadRequest, is_too_large
 from ._filter_ids import IdLists
 from ._filters import pack_filter
 from ._inputs import tensors_in
 from ._replies import results_reader
-from .errors import AkinError, InvalidError, LimitError, ProtocolError
+from .errors import AkinError, InvalidError, ProtocolError
 from .results import Results
 
 Reader = Callable[[Message, mmap | None], Any]
@@ -24,11 +24,6 @@ def copy_of_filter(given: Any) -> Message | None:
     if type(given) is not dict and not isinstance(given, Mapping):
         raise InvalidError("filters must have, for each query, None or a dict")
     return dict(given)
-
-
-def _is_too_large(error: AkinError) -> bool:
-    remedies = ("send less at once", "raise limits.buffer_bytes")
-    return isinstance(error, LimitError) and any(each in str(error) for each in remedies)
 
 
 class _Numbering:
@@ -80,7 +75,7 @@ class Search(ReadRequest[Results, Results]):
         if isinstance(error, ProtocolError) and "filters" in request:
             unpack_json(request["filters"])
         count = 0 if "chain" in request else len(request.get("ids", ()) or self._vectors())
-        if count < 2 or not _is_too_large(error):
+        if count < 2 or not is_too_large(error):
             if self.first:
                 error.args = (f"in the part of the search from query {self.first} on: {error}",)
             raise error

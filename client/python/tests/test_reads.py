@@ -1,5 +1,6 @@
 """Order, pages, counts and the contents of rows, in each of the three clients."""
 
+import uuid
 from collections import Counter
 
 import numpy as np
@@ -238,3 +239,19 @@ def test_an_unknown_id_keeps_its_place_among_the_queries(client, rng, options):
     assert_array_equal(results.counts[known], expected.counts)
     assert_array_equal(results.ids, expected.ids)
     assert len(results) == len(ids)
+
+
+def test_a_get_of_more_ids_than_a_frame_holds(akin):
+    akin.add("rows", [[1], [2], [3]], metric="l2")
+    ids = np.arange(1_200_000) % 3
+    rows = akin.get("rows", ids, attributes=False)
+    assert np.array_equal(rows.ids, ids) and np.array_equal(rows.vectors[:, 0], ids + 1)
+    ids[[5, -5]] = 7, 8
+    assert akin.get("rows", ids, attributes=False, skip_unknown=True).skipped == [7, 8]
+
+
+def test_a_skipped_uuid_is_its_text(akin):
+    akin.add("rows", [1], "a")
+    unknown = uuid.UUID(int=1)
+    assert akin.search("rows", ids=[unknown], skip_unknown=True).skipped == [str(unknown)]
+    assert akin.get("rows", [unknown], skip_unknown=True).skipped == [str(unknown)]

@@ -182,3 +182,8 @@ def test_the_command_refuses_a_doubtful_update_of_a_field(akin, command):
     command(akin, "update", "plain", "-", "--field", "vector", input='{"id": 0, "vector": [3, 4]}')
     row = akin.get("plain", [0])
     assert row.vectors.tolist() == [[3, 4]] and row.attributes == [{"n": 1}]
+
+
+def test_an_update_of_both_attributes_and_vectors_names_the_way(akin):
+    with pytest.raises(InvalidError, match="akin.write"):
+        akin.update("rows", [0], [{"a": 1}], vectors=[[1]])
