@@ -46,8 +46,10 @@ static akin_status read_options(akin_hits_reply *self, akin_error *err) {
     if (options->k == AKIN_ALL && options->offset)
         return akin_fail(err, AKIN_INVALID, "an offset with a threshold needs a k as well");
     if (options->k != AKIN_ALL && (options->k + options->offset) * options->per_group > AKIN_MAX_K)
-        return akin_fail(err, AKIN_INVALID,
-                         "(k + offset) * per_group must be at most %d; ask for fewer hits",
+        return akin_fail(err, AKIN_INVALID, "%s must be at most %d; ask for fewer hits",
+                         options->per_group == 1 ? "k + offset"
+                         : options->offset       ? "(k + offset) * per_group"
+                                                 : "k * per_group",
                          AKIN_MAX_K);
     return akin_get_weights(request, collection, self->params.queries.weights, err);
 }
