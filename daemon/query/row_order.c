@@ -35,8 +35,8 @@ static akin_status visit(akin_sorter *sorter, const akin_row *row, akin_error *e
 akin_status akin_order_rows(akin_sorter *sorter, bool descending, akin_error *err) {
     /* Times and counters grow as rows are added, so the greatest are met soonest from the end. */
     static const akin_sorter_kind kinds[] = {
-        {sizeof(keyed_row), compare_ascending, visit, .newest_first = false},
-        {sizeof(keyed_row), compare_descending, visit, .newest_first = true}};
+        {sizeof(keyed_row), compare_ascending, visit, .needs_path = true},
+        {sizeof(keyed_row), compare_descending, visit, .newest_first = true, .needs_path = true}};
     size_t rows = sorter->rows->rows;
     size_t kept = akin_min(akin_min(sorter->offset, rows) + akin_min(sorter->limit, rows), rows);
     AKIN_TRY(akin_account_reserve(&sorter->requester->account, kept * sizeof(keyed_row), err));

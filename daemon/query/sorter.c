@@ -1,5 +1,7 @@
 #include "daemon/query/sorter.h"
 
+#include "daemon/store/data/path.h"
+
 #define SLICE_SECONDS 0.005
 enum { STEPS_BETWEEN_CLOCKS = 64, MOST_ITEM_BYTES = 64 };
 
@@ -59,17 +61,33 @@ static size_t visiting_index(const akin_sorter *self, size_t seen, size_t count)
     return self->kind->newest_first ? count - 1 - seen : seen;
 }
 
+static bool has_path(const akin_row *row, const akin_datum *path) {
+    akin_walk walk;
+    akin_walk_row(&walk, row, path);
+    return akin_datum_is(path, "_id") || akin_walk_next(&walk, &(akin_quota){AKIN_UNLIMITED_QUOTA},
+                                                        &(akin_datum){0}) == AKIN_WALK_VALUE;
+}
+
 static akin_status visit_one(akin_sorter *self, akin_error *err) {
     const akin_view *view = self->snapshot.view;
+    const bool seeks_path = self->kind->needs_path && !self->has_path;
     if (self->pages_seen == view->page_count) {
+        if (seeks_path && view->live->rows)
+            return akin_fail(err, AKIN_INVALID,
+                             "no row has the attribute %s to order by; give its path alone, and "
+                             "ask for descending order with that option",
+                             akin_datum_quote(&self->path).text);
         self->stage = self->kind->offer_more ? AKIN_OFFERING : AKIN_SORTING;
         return AKIN_OK;
     }
     const akin_page *page = view->pages[visiting_index(self, self->pages_seen, view->page_count)];
     while (self->rows_seen < page->count) {
         const akin_row *row = &page->rows[visiting_index(self, self->rows_seen++, page->count)];
+        self->has_path |= seeks_path && has_path(row, &self->path);
         if (akin_mask_has(self->rows, row->slot))
             return self->kind->visit(self, row, err);
+        if (seeks_path)
+            return AKIN_OK;
     }
     self->pages_seen++;
     self->rows_seen = 0;

@@ -18,6 +18,7 @@ typedef struct {
     /* Optional. Called after the last row, again and again until it returns false. */
     bool (*offer_more)(akin_sorter *sorter);
     bool newest_first; /* The order in which rows are visited. */
+    bool needs_path;   /* It is an error if there are rows and none has the path, masked or not. */
 } akin_sorter_kind;
 
 struct akin_sorter {
@@ -36,6 +37,7 @@ struct akin_sorter {
     /* The rest is private, and zero at first. */
     const akin_sorter_kind *kind;
     enum { AKIN_VISITING, AKIN_OFFERING, AKIN_SORTING, AKIN_SORTED } stage;
+    bool has_path;
     size_t pages_seen, rows_seen, unsorted;
     akin_task task;
 };

@@ -88,6 +88,32 @@ def test_pages_without_an_order_follow_insertion(client, rng):
             client.export("rows", **wrong)
 
 
+def test_an_order_needs_a_path_that_some_row_has(client, rng):
+    assert len(client.export("rows", order_by="nope")) == 0
+    ids, _ = fill(client, rng, [{"n": n} for n in range(39)] + [{"p": 1, "none": None}])
+    for path in ("nope", "-p", "p desc", "p.x"):
+        with pytest.raises(InvalidError, match=f'no row has the attribute "{path}"'):
+            client.export("rows", order_by=path, limit=2)
+    assert_array_equal(client.export("rows", order_by="p").ids, np.roll(ids, 1))
+    assert_array_equal(client.export("rows", order_by="none").ids, ids)
+    assert_array_equal(client.export("rows", order_by="p", where={"n": {"$lt": 3}}).ids, ids[:3])
+    last = client.export("rows", order_by="_id", descending=True, limit=2)
+    assert last.ids.tolist() == last.order_values == [39, 38]
+    client.update("rows", 5, {"_id": 100})
+    assert client.export("rows", order_by="_id", descending=True, limit=2).ids.tolist() == [5, 39]
+
+
+def test_too_many_hits_are_refused_in_the_terms_of_the_request(akin):
+    akin.add("rows", [[1, 0]], None, [{"g": 1}])
+    for options, terms in [
+        ({"offset": 99_999}, r"^k \+ offset must"),
+        ({"group_by": "g", "per_group": 20_000}, r"^k \* per_group must"),
+        ({"group_by": "g", "per_group": 2, "offset": 50_000}, r"^\(k \+ offset\) \* per_group"),
+    ]:
+        with pytest.raises(InvalidError, match=terms):
+            akin.search("rows", [1, 0], 10, **options)
+
+
 def test_a_value_counts_the_rows_that_a_filter_for_it_passes(client, rng):
     draws = [drawn(rng, size) for size in rng.integers(0, 4, 1500)]
     nested = [{"a": [{"v": [value]} for value in values]} for _, values in draws]

@@ -101,5 +101,5 @@ akin_datum akin_attributes_first(const akin_row *row, const akin_datum *path) {
     while (akin_walk_next(&walk, &(akin_quota){AKIN_UNLIMITED_QUOTA}, &value) == AKIN_WALK_VALUE)
         if (value.kind != AKIN_NULL)
             return value;
-    return (akin_datum){0};
+    return !walk.has_value && akin_datum_is(path, "_id") ? akin_row_id(row) : (akin_datum){0};
 }

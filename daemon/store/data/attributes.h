@@ -17,5 +17,6 @@ akin_status akin_attributes_pack(const msgpack_object *value, msgpack_sbuffer *o
 
 akin_status akin_attributes_check_size(size_t keys, size_t bytes, akin_error *err);
 
-/* Returns the row's first non-null value at a path (see path.h), or null if it has none. */
+/* Returns the row's first non-null value at a path (see path.h), or null if it has none. The id
+ * stands in for a missing "_id". */
 akin_datum akin_attributes_first(const akin_row *row, const akin_datum *path);

@@ -182,7 +182,7 @@ class Cluster:
         )
         options |= plain_filter(*map(options.get, ("where", "only", "exclude")))
         options["limit"] = end = None if limit is None else offset + at_least(1, limit, "limit")
-        parts = self._read(name, lambda shards: self._ask_all(shards, "export", options))
+        parts = self._read(name, lambda shards: self._export_all(shards, options))
         order = options.get("order_by"), options.get("descending", False)
         return merging.page(parts, *order, slice(offset, end))
 
@@ -298,6 +298,25 @@ class Cluster:
             return fanout.results(
                 [fanout.submit(s.site, tasks.call, s, method, options, size=size) for s in shards]
             )
+
+    def _export_all(self, shards: Sequence[Shard], options: Options) -> list[Rows]:
+        """A daemon refuses to order by a path that it lacks, but other shards may have that."""
+        lacking = [False] * len(shards)
+        if (path := options.get("order_by")) and path not in ("id", "_id"):
+            counts = self._ask_all(shards, "count", {"where": {path: {"$exists": True}}})
+            lacking = [any(counts) and not count for count in counts]
+        unordered = options | {"order_by": None, "descending": False}
+        with Fanout(self._dask) as fanout:
+            parts = fanout.results(
+                [
+                    fanout.submit(s.site, tasks.call, s, "export", unordered if lacks else options)
+                    for s, lacks in zip(shards, lacking, strict=True)
+                ]
+            )
+        return [
+            dataclasses.replace(part, order_values=[None] * len(part)) if lacks else part
+            for part, lacks in zip(parts, lacking, strict=True)
+        ]
 
     def _drop(self, shards: Sequence[Shard]) -> None:
         self._ask_all(shards, "drop", {"missing_ok": True})
