@@ -146,17 +146,31 @@ static char take_part(scanner *s) {
 
 bool akin_begins_iso_time(const uint8_t *text, size_t size) {
     static const char form[] = "0000-00-00T";
+    uint8_t date[] = "0000-01-01";
     size_t same = 0;
     while (same < size && form[same] && (isdigit(text[same]) ? '0' : text[same]) == form[same])
         same++;
+    memcpy(date, text, same < sizeof date ? same : sizeof date - 1);
     return (same == strlen("0000") || same >= strlen("0000-00")) && same != strlen("0000-00-0") &&
-           (same == size || (same > strlen("0000") && text[same] >= '~'));
+           (same == size || (same > strlen("0000") && text[same] >= '~')) &&
+           akin_instant_parse(date, sizeof date - 1, &(akin_instant){0});
+}
+
+bool akin_sorts_among_times(const uint8_t *text, size_t size) {
+    size_t digits = 0;
+    while (digits < size && digits < strlen("0000") && isdigit(text[digits]))
+        digits++;
+    return digits == size ||
+           (digits == strlen("0000") &&
+            (text[digits] >= '~' || (text[digits] == '-' && digits + 1 == size))) ||
+           akin_begins_iso_time(text, size) || akin_instant_parse(text, size, &(akin_instant){0});
 }
 
 /* The first three parts decide. Y is a year and y one of two digits, n may be a day or a month, M
  * names a month, week or quarter, D is such as 20240501, and x is anything else. */
 bool akin_resembles_date(const uint8_t *text, size_t size) {
-    static const char *const forms[] = {"D*", "Y[nM]", "[nM]Y", "Y[nM]n", "[nM][nM][Yny]", "nxY"};
+    static const char *const forms[] = {"D*",         "Y[nMy]",        "[nM]Y",
+                                        "Y[nMy][ny]", "[nM][nM][Yny]", "nxY"};
     enum { LONGEST_DATE = 80 };
     char parts[4] = "";
     scanner s = {text, text + (size <= LONGEST_DATE ? size : 0)};

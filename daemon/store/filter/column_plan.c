@@ -1,6 +1,7 @@
 #include "daemon/store/filter/column_plan.h"
 
 #include "daemon/store/data/path.h"
+#include "daemon/store/filter/dialect.h"
 #include "daemon/store/filter/match.h"
 #include "daemon/util/free_list.h"
 
@@ -50,6 +51,23 @@ static akin_column_state *find_column(akin_column_plan *self, const akin_view *v
     return self->columns[i].state;
 }
 
+/* Without a column, a bound that is a number is checked only on the rows that the matcher reads. */
+static bool may_mistake_kind(const akin_column_plan *self, const akin_predicate_node *node,
+                             const akin_column_state *state, bool is_risky) {
+    const unsigned tested = akin_tested_kinds(self->predicate, node);
+    if (!state || !tested)
+        return is_risky && tested;
+    const unsigned found = (state->numbers ? AKIN_NUMBER_KINDS : 0) |
+                           (state->texts || state->instants ? AKIN_STRING_KINDS : 0);
+    if (node->test == AKIN_IS_IN_RANGE && tested == AKIN_NUMBER_KINDS &&
+        (state->instants || (state->texts && akin_path_is_id(&node->path))))
+        return is_risky || !state->numbers;
+    /* Columns do not count booleans and objects. */
+    return is_risky && !(tested & found) &&
+           (found || state->column->has_compounds ||
+            (state->values && !(tested & 1u << AKIN_BOOLEAN)));
+}
+
 /* This must be true wherever akin_matcher_check would refuse the node. */
 static bool may_be_refused(const akin_column_plan *self, const akin_predicate_node *node,
                            const akin_column_state *state, const akin_field_list *fields,
@@ -57,8 +75,10 @@ static bool may_be_refused(const akin_column_plan *self, const akin_predicate_no
     const akin_datum *path = &node->path;
     const bool is_id = akin_path_is_id(path),
                concerns_times = node->odd_date.kind || node->time.kind || node->has_word;
+    if (node->seems_foreign || may_mistake_kind(self, node, state, deletes && node->excludes))
+        return true;
     if (path->size && !(state && state->values) &&
-        (akin_datum_is(path, "vector") ||
+        (akin_datum_is(path, "vector") || akin_path_before_brackets(path).size ||
          akin_fields_find(fields, (const char *)path->bytes, path->size) < fields->count))
         return true;
     if (!state)

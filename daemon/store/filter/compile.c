@@ -2,10 +2,10 @@
 #include "daemon/store/data/attributes.h"
 #include "daemon/store/data/instant.h"
 #include "daemon/store/data/path.h"
+#include "daemon/store/filter/dialect.h"
 #include "daemon/store/filter/pattern.h"
 #include "daemon/store/filter/predicate.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -336,9 +336,8 @@ static akin_status add_test(compiler *c, const akin_datum *path, const akin_datu
         c->at = akin_datum_read(c->at, &operand);
         return FIND_KEY(map, "$regex") ? AKIN_OK : wrong_operand(c, name, "a $regex beside it");
     case TAKES_BOUND:
-        /* A time begins with the four digits of its year. */
-        for (size_t at = 0; operand.kind == AKIN_TEXT && at < akin_min(operand.size, 4); at++)
-            node.has_word |= isalpha(operand.bytes[at]) != 0;
+        node.has_word =
+            operand.kind == AKIN_TEXT && !akin_sorts_among_times(operand.bytes, operand.size);
         return operand.kind != AKIN_NULL && operand.kind < AKIN_LIST
                    ? add_node(c, node, 1)
                    : wrong_operand(c, name, "a number, a string or a boolean");
@@ -406,8 +405,9 @@ static akin_status add_clause(compiler *c, const akin_datum *map, const akin_dat
             "unknown operator %s in the filter; $and, $or, $nor and $not join filters, and "
             "the others go under an attribute, " EXAMPLE,
             akin_datum_quote(key).text);
-    return has_operators(&value) ? add_map(c, key, false)
-                                 : add_node(c, (akin_predicate_node){AKIN_IS_IN, .path = *key}, 1);
+    const akin_predicate_node node = {AKIN_IS_IN, .path = *key,
+                                      .seems_foreign = akin_resembles_condition(key, &value)};
+    return has_operators(&value) ? add_map(c, key, false) : add_node(c, node, 1);
 }
 
 /* Compiles a map whose keys must all hold. It is a filter or, given a path, the operators on

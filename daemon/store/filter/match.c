@@ -2,6 +2,7 @@
 
 #include "daemon/store/data/instant.h"
 #include "daemon/store/data/path.h"
+#include "daemon/store/filter/dialect.h"
 #include "daemon/store/filter/pattern.h"
 
 #include <stdlib.h>
@@ -9,19 +10,24 @@
 typedef struct {
     akin_pattern *pattern;
     bool is_id, is_mongodb_id, names_vectors; /* What the node's path is. */
-    /* akin_matcher_check must know the values at this node or below it, so it is evaluated even
-     * where the row's outcome is already known. */
-    bool is_watched;
+    akin_datum stem;                          /* The path before its brackets, if it has any. */
+    bool has_number_bound;
+    /* The check needs the values at this node until a row has one of these kinds. */
+    unsigned awaited_kinds;
+    /* How many needs akin_matcher_check has for values at this node or below it. With any, the node
+     * is evaluated even where the row's outcome is already known. */
+    size_t watchers;
 
     /* What akin_matcher_check needs to know of the values in all rows so far. */
-    bool has_values;
+    unsigned kinds;
+    bool has_stem, has_conditions;
     size_t times, other_texts; /* These are counted only while they can decide the check. */
     akin_datum_text odd_time;  /* A value that seems to be a time in another form; or empty. */
 } node_state;
 
 struct akin_matcher {
     const akin_predicate *predicate;
-    bool has_rows;
+    bool deletes, has_rows;
     akin_error misfit;
 
     /* These are of the row that is being tested. */
@@ -77,6 +83,20 @@ bool akin_value_passes(const akin_predicate *predicate, const akin_predicate_nod
     }
 }
 
+unsigned akin_tested_kinds(const akin_predicate *predicate, const akin_predicate_node *node) {
+    if (node->test == AKIN_HAS_SIZE || node->test == AKIN_HAS_ELEMENT)
+        return 1u << AKIN_LIST;
+    if (!node->operands || akin_tests_group(node))
+        return 0;
+    /* The operands are sorted by kind, and may be too many to read. */
+    const akin_datum *first = predicate->operands + node->first_operand,
+                     *last = first + node->operands - 1;
+    first += first < last && first->kind == AKIN_NULL;
+    const unsigned kinds = ((2u << last->kind) - (1u << first->kind)) & ~(1u << AKIN_NULL);
+    return kinds | (kinds & AKIN_NUMBER_KINDS ? AKIN_NUMBER_KINDS : 0) |
+           (kinds & AKIN_STRING_KINDS ? AKIN_STRING_KINDS : 0);
+}
+
 static size_t own_bytes(const akin_predicate *predicate) {
     return sizeof(akin_matcher) + predicate->node_count * sizeof(node_state);
 }
@@ -86,11 +106,12 @@ size_t akin_matcher_bytes(const akin_predicate *predicate) {
 }
 
 akin_status akin_matcher_new(const akin_predicate *predicate, const akin_field_list *fields,
-                             akin_matcher **out, akin_error *err) {
+                             bool deletes, akin_matcher **out, akin_error *err) {
     akin_matcher *self = calloc(1, own_bytes(predicate));
     if (!self)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory to run a filter");
     self->predicate = predicate;
+    self->deletes = deletes;
     for (size_t i = predicate->node_count; i--;) {
         const akin_predicate_node *node = &predicate->nodes[i];
         const akin_datum *path = &node->path;
@@ -103,10 +124,19 @@ akin_status akin_matcher_new(const akin_predicate *predicate, const akin_field_l
                 (akin_datum_is(path, "vector") ||
                  akin_fields_find(fields, (const char *)path->bytes, path->size) < fields->count);
         }
-        state->is_watched = node->odd_date.kind || node->time.kind || node->has_word ||
-                            state->is_id || state->is_mongodb_id || state->names_vectors;
+        const unsigned kinds = akin_tested_kinds(predicate, node);
+        const bool is_risky = deletes && node->excludes;
+        if (node->scope != AKIN_OF_ELEMENT && !akin_tests_group(node))
+            state->stem = akin_path_before_brackets(path);
+        state->has_number_bound = node->test == AKIN_IS_IN_RANGE && kinds == AKIN_NUMBER_KINDS;
+        state->awaited_kinds = is_risky || state->has_number_bound ? kinds : 0;
+        state->watchers =
+            (state->awaited_kinds != 0) +
+            (node->odd_date.kind || node->time.kind || node->has_word || node->seems_foreign ||
+             state->stem.size || state->is_id || state->is_mongodb_id || state->names_vectors ||
+             (is_risky && state->has_number_bound));
         for (size_t child = i + 1; child < node->end; child = predicate->nodes[child].end)
-            state->is_watched |= self->nodes[child].is_watched;
+            state->watchers += self->nodes[child].watchers;
     }
     *out = self;
     return AKIN_OK;
@@ -171,7 +201,7 @@ static bool has_element(akin_matcher *self, size_t index, const akin_datum *list
     const bool needs_keys = self->predicate->nodes[index].needs_keys;
     bool passes = false;
     const uint8_t *at = list->bytes;
-    for (uint32_t i = 0; i < list->size && (!passes || self->nodes[index].is_watched); i++) {
+    for (uint32_t i = 0; i < list->size && (!passes || self->nodes[index].watchers); i++) {
         akin_datum element;
         const uint8_t *start = at;
         at = akin_datum_read(at, &element);
@@ -191,14 +221,26 @@ static bool has_pattern(akin_matcher *self, akin_pattern *pattern, const akin_da
            found;
 }
 
+static void note_kind(akin_matcher *self, size_t index, akin_datum_kind kind) {
+    node_state *state = &self->nodes[index];
+    state->kinds |= 1u << kind;
+    if (!(state->kinds & state->awaited_kinds))
+        return;
+    state->awaited_kinds = 0;
+    for (size_t i = 0; i <= index; i++)
+        self->nodes[i].watchers -= self->predicate->nodes[i].end > index;
+}
+
 static bool test_value(akin_matcher *self, size_t index, const akin_datum *value, bool is_id) {
     const akin_predicate_node *node = &self->predicate->nodes[index];
     node_state *state = &self->nodes[index];
     self->quota -= akin_datum_cost(value) + (value->kind >= AKIN_LIST ? value->size : 0);
-    state->has_values = true;
+    note_kind(self, index, value->kind);
+    state->has_conditions |= node->seems_foreign && akin_resembles_condition(&node->path, value);
     if ((node->odd_date.kind || is_id) && self->misfit.status == AKIN_OK)
         check_fit(self, node, value, is_id);
-    if (node->time.kind ? !state->times || node->excludes : node->has_word)
+    if (node->time.kind ? !state->times || node->excludes
+                        : node->has_word || (state->has_number_bound && !state->times))
         note_time(state, node, value);
     if (node->test == AKIN_HAS_ELEMENT)
         return value->kind == AKIN_LIST && has_element(self, index, value);
@@ -207,22 +249,31 @@ static bool test_value(akin_matcher *self, size_t index, const akin_datum *value
     return akin_value_passes(self->predicate, node, value);
 }
 
+static void begin_walk(const akin_matcher *self, const akin_datum *element, const akin_datum *path,
+                       akin_walk *walk) {
+    if (element)
+        akin_walk_element(walk, element, path);
+    else
+        akin_walk_row(walk, self->row, path);
+}
+
 /* Returns whether any value at the node's path passes. */
 static bool test_path(akin_matcher *self, size_t index, const akin_datum *element) {
     const akin_predicate_node *node = &self->predicate->nodes[index];
-    const node_state *state = &self->nodes[index];
+    node_state *state = &self->nodes[index];
     const bool tests_lists = node->test == AKIN_HAS_SIZE || node->test == AKIN_HAS_ELEMENT;
     akin_walk walk;
-    if (element)
-        akin_walk_element(&walk, element, &node->path);
-    else
-        akin_walk_row(&walk, self->row, &node->path);
+    if (state->stem.size && !state->has_stem) {
+        begin_walk(self, element, &state->stem, &walk);
+        state->has_stem = akin_walk_next(&walk, &self->quota, &(akin_datum){0}) == AKIN_WALK_VALUE;
+    }
+    begin_walk(self, element, &node->path, &walk);
     bool passes = false;
     for (akin_datum value; akin_walk_next(&walk, &self->quota, &value) == AKIN_WALK_VALUE;) {
         if (tests_lists && walk.is_element)
             continue;
         passes |= test_value(self, index, &value, state->is_id);
-        if (akin_tests_group(node) ? value.kind != AKIN_NULL : passes && !state->is_watched)
+        if (akin_tests_group(node) ? value.kind != AKIN_NULL : passes && !state->watchers)
             return passes;
     }
     /* The id stands in for a missing "_id" only in comparisons. */
@@ -240,7 +291,7 @@ static bool test_children(akin_matcher *self, size_t index, const akin_datum *el
     const bool deciding = nodes[index].test == AKIN_ANY_OF;
     bool is_decided = false;
     for (size_t child = index + 1; child < nodes[index].end; child = nodes[child].end)
-        if (!is_decided || self->nodes[child].is_watched)
+        if (!is_decided || self->nodes[child].watchers)
             is_decided |= test_node(self, child, element) == deciding;
     return is_decided == deciding;
 }
@@ -275,7 +326,9 @@ void akin_matcher_merge(akin_matcher *matcher, const akin_matcher *other) {
         matcher->misfit = other->misfit;
     for (size_t i = 0; i < matcher->predicate->node_count; i++) {
         node_state *state = &matcher->nodes[i];
-        state->has_values |= other->nodes[i].has_values;
+        state->kinds |= other->nodes[i].kinds;
+        state->has_stem |= other->nodes[i].has_stem;
+        state->has_conditions |= other->nodes[i].has_conditions;
         state->times += other->nodes[i].times;
         state->other_texts += other->nodes[i].other_texts;
         if (!*state->odd_time.text)
@@ -285,17 +338,16 @@ void akin_matcher_merge(akin_matcher *matcher, const akin_matcher *other) {
 
 /* A stray date in another form fails every comparison with a time. That refuses the filter only if
  * no row has a true time, or if a negation would delete the row for it. */
-static akin_status check_times(const akin_matcher *self, size_t index, bool deletes,
-                               akin_error *err) {
+static akin_status check_times(const akin_matcher *self, size_t index, akin_error *err) {
     const akin_predicate_node *node = &self->predicate->nodes[index];
     const node_state *state = &self->nodes[index];
-    if (*state->odd_time.text && (!state->times || (deletes && node->excludes)))
+    if (*state->odd_time.text && (!state->times || (self->deletes && node->excludes)))
         return akin_fail(err, AKIN_INVALID,
                          "the filter compares %s with the time %s, but rows have such values as %s "
                          "there; update those to ISO 8601 times",
                          akin_datum_quote(&node->path).text, akin_datum_quote(&node->time).text,
                          state->odd_time.text);
-    if (node->has_word && state->times > (deletes ? 0 : state->other_texts))
+    if (node->has_word && state->times > (self->deletes ? 0 : state->other_texts))
         return akin_fail(
             err, AKIN_INVALID,
             "the filter compares %s with %s, but rows have ISO 8601 times there; write "
@@ -305,12 +357,76 @@ static akin_status check_times(const akin_matcher *self, size_t index, bool dele
     return AKIN_OK;
 }
 
-akin_status akin_matcher_check(const akin_matcher *matcher, bool deletes, akin_error *err) {
+/* Returns whether the node is one of several alternatives, of which another tests the same path for
+ * one of the kinds. */
+static bool has_alternative(const akin_predicate *predicate, size_t index, unsigned kinds) {
+    const akin_predicate_node *nodes = predicate->nodes;
+    size_t parent = index;
+    while (parent && (nodes[parent].end <= index || nodes[parent].test != AKIN_ANY_OF))
+        parent--;
+    for (size_t i = parent + 1; nodes[parent].test == AKIN_ANY_OF && i < nodes[parent].end; i++)
+        if (akin_tested_kinds(predicate, &nodes[i]) & kinds &&
+            akin_datum_compare(&nodes[i].path, &nodes[index].path) == 0)
+            return true;
+    return false;
+}
+
+static const char *name_of(unsigned kinds) {
+    return kinds & AKIN_STRING_KINDS      ? "strings"
+           : kinds & AKIN_NUMBER_KINDS    ? "numbers"
+           : kinds & (1u << AKIN_BOOLEAN) ? "booleans"
+           : kinds & (1u << AKIN_MAP)     ? "objects"
+                                          : "lists";
+}
+
+static akin_status check_kinds(const akin_matcher *self, size_t index, akin_error *err) {
+    const akin_predicate *predicate = self->predicate;
+    const akin_predicate_node *node = &predicate->nodes[index];
+    const node_state *state = &self->nodes[index];
+    const unsigned tested = akin_tested_kinds(predicate, node);
+    const bool is_risky = self->deletes && node->excludes,
+               fits_none = tested && !(state->kinds & tested);
+    if (state->has_number_bound && state->times && (fits_none || is_risky) &&
+        !has_alternative(predicate, index, AKIN_STRING_KINDS))
+        return akin_fail(err, AKIN_INVALID,
+                         "the filter compares %s with a number, but rows have ISO 8601 times "
+                         "there; write a time like 2024-12-31 or 2024-12-31T23:59:00Z",
+                         akin_datum_quote(&node->path).text);
+    /* A null or an empty list does not tell what kind the attribute has. */
+    const unsigned found = state->kinds & ~(1u << AKIN_NULL | 1u << AKIN_LIST);
+    if (is_risky && fits_none && found && !has_alternative(predicate, index, state->kinds))
+        return akin_fail(err, AKIN_INVALID,
+                         "the filter's condition on %s would rule out no row, since it tests %s, "
+                         "but rows have %s there; test for that kind",
+                         akin_datum_quote(&node->path).text, name_of(tested), name_of(found));
+    return AKIN_OK;
+}
+
+static akin_status check_dialect(const akin_matcher *self, size_t index, akin_error *err) {
+    const akin_predicate_node *node = &self->predicate->nodes[index];
+    const node_state *state = &self->nodes[index];
+    if (node->seems_foreign && !state->has_conditions)
+        return akin_fail(err, AKIN_INVALID,
+                         "%s in the filter seems to be in Qdrant's dialect or to lack a $, and no "
+                         "row has such a value; write conditions as in {\"city\": \"Oslo\", "
+                         "\"year\": {\"$gte\": 2020}}, or compare the value with $eq",
+                         akin_datum_quote(&node->path).text);
+    if (state->has_stem && !state->kinds)
+        return akin_fail(err, AKIN_INVALID,
+                         "no row has %s, since a path leads into a list without brackets; write "
+                         "a[].b as a.b, and a[0] as a.0",
+                         akin_datum_quote(&node->path).text);
+    return AKIN_OK;
+}
+
+akin_status akin_matcher_check(const akin_matcher *matcher, akin_error *err) {
     if (matcher->misfit.status != AKIN_OK)
         return akin_fail(err, AKIN_INVALID, "%s", matcher->misfit.message);
     for (size_t i = 0; matcher->has_rows && i < matcher->predicate->node_count; i++) {
-        AKIN_TRY(check_times(matcher, i, deletes, err));
-        if (matcher->nodes[i].names_vectors && !matcher->nodes[i].has_values)
+        AKIN_TRY(check_dialect(matcher, i, err));
+        AKIN_TRY(check_times(matcher, i, err));
+        AKIN_TRY(check_kinds(matcher, i, err));
+        if (matcher->nodes[i].names_vectors && !matcher->nodes[i].kinds)
             return akin_fail(err, AKIN_INVALID,
                              "%s names the rows' vectors, which a filter cannot test; choose rows "
                              "by their attributes or ids",

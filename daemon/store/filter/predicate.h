@@ -37,7 +37,8 @@ typedef struct {
     bool reads_times; /* Times among the operands are instants, so values must be converted too. */
     bool excludes;    /* An odd number of negations apply, so rows that fail the test may pass. */
     bool has_word;    /* The bound is text such as "now", which is no time and no start of one. */
-    size_t end;       /* The node's descendants follow it, up to this index. */
+    bool seems_foreign; /* The operand has no $eq, and reads as a condition (dialect.h). */
+    size_t end;         /* The node's descendants follow it, up to this index. */
     akin_datum path;
     akin_datum odd_date; /* An operand that resembles a date, but is no ISO time; or null. */
     akin_datum time;     /* An operand that is an ISO time, as it is written; or null. */

@@ -106,7 +106,8 @@ static akin_status begin(akin_row_scan *scan, akin_error *err) {
     do {
         lane *next = &scan->lanes[scan->lane_count];
         next->scan = scan;
-        AKIN_TRY(akin_matcher_new(scan->predicate, scan->fields, &next->matcher, err));
+        AKIN_TRY(
+            akin_matcher_new(scan->predicate, scan->fields, scan->deletes, &next->matcher, err));
     } while (++scan->lane_count < count);
     return runs_on_loop ? read_rows(&scan->lanes->task, err) : AKIN_OK;
 }
@@ -121,7 +122,7 @@ static void free_lanes(akin_row_scan *scan) {
 static akin_status finish(akin_row_scan *scan, akin_error *err) {
     for (size_t i = 1; i < scan->lane_count; i++)
         akin_matcher_merge(scan->lanes->matcher, scan->lanes[i].matcher);
-    akin_status status = akin_matcher_check(scan->lanes->matcher, scan->deletes, err);
+    akin_status status = akin_matcher_check(scan->lanes->matcher, err);
     free_lanes(scan);
     scan->done = status == AKIN_OK;
     if (scan->done || !scan->known_version)
