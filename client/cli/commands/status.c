@@ -30,11 +30,24 @@ static void print_details(const akin_value *status) {
     }
 }
 
+/* Lists the names under each target, as many to a line as fit. */
 static void print_kernels(const akin_value *kernels) {
+    enum { WIDTH = 100 };
     for (size_t i = 0; i < akin_value_count(kernels); i++) {
-        const akin_value *kernel = akin_value_at(kernels, i);
-        printf(LABEL "%s (%s)\n", i ? "" : "kernels", cli_text_of(kernel, "name").text,
-               cli_text_of(kernel, "target").text);
+        cli_text target = cli_text_of(akin_value_at(kernels, i), "target");
+        if (cli_find_entry(kernels, "target", target.text) != akin_value_at(kernels, i))
+            continue;
+        int column = printf(LABEL "%s:", i ? "" : "kernels", target.text);
+        for (size_t k = i; k < akin_value_count(kernels); k++) {
+            const akin_value *kernel = akin_value_at(kernels, k);
+            cli_text name = cli_text_of(kernel, "name");
+            if (strcmp(cli_text_of(kernel, "target").text, target.text) != 0)
+                continue;
+            if (column + (int)strlen(name.text) >= WIDTH)
+                column = printf("\n" LABEL " ", "");
+            column += printf(" %s", name.text);
+        }
+        putchar('\n');
     }
 }
 

@@ -102,18 +102,18 @@ static void put_vectors(cli_line *line, akin_matrix vectors, const akin_field_ve
         begin_cell(line, "vector", "  ");
         put_vector(line, vectors, row);
     }
-    bool has_any = false;
+    /* A row with no field shows each as null, since a line that names none could not be added. */
+    bool has_any = line->format == CLI_AS_CSV;
+    for (const akin_field_vectors *field = fields; field->name; field++)
+        has_any |= field->present[row];
     for (const akin_field_vectors *field = fields; field->name; field++) {
-        if (!field->present[row] && line->format != CLI_AS_CSV)
+        if (!field->present[row] && has_any && line->format != CLI_AS_CSV)
             continue;
         begin_field(line, field->name);
         if (field->present[row])
             put_vector(line, field->vectors, row);
-        has_any = true;
-    }
-    if (!has_any && fields->name) {
-        begin_field(line, fields->name);
-        fputs("null", line->stream);
+        else if (!has_any)
+            fputs("null", line->stream);
     }
 }
 

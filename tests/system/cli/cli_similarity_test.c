@@ -144,7 +144,7 @@ TEST(fields_that_go_missing_are_pointed_out, .on = ON_CPU) {
                      "replaced whole");
     RUN("echo '{\"id\": 0, \"text\": null}' | akin add c -");
     ASSERT_PRINTS("akin export c - | tee all.jsonl && akin add c all.jsonl",
-                  "{\"id\": 0, \"image\": null}\n");
+                  "{\"id\": 0, \"image\": null, \"text\": null}\n");
 }
 
 TEST(fields_come_from_arrays_and_survive_an_export, .on = ON_CPU) {
