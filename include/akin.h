@@ -395,10 +395,15 @@ AKIN_API void akin_records_free(akin_records *records);
 /* Counts rows. It must not use the client. */
 typedef void akin_progress(void *context, uint64_t done, uint64_t total);
 
+/* Lists every collection and "model@NAME" at one moment, as maps of "name", "ephemeral" and
+ * "serial". A collection keeps its serial through renames, until the daemon stops. */
+AKIN_API akin_status akin_list_serials(akin_client *client, akin_value **out, akin_error *err);
+
 /* Replaces the contents of the regular file that `file` has open with one state of a collection,
  * or of "model@NAME", and syncs it. As NAME.akin in a data folder, that file loads. After a failure
- * it is of no use. `progress` may be NULL. */
-AKIN_API akin_status akin_backup(akin_client *client, const char *name, int file,
+ * it is of no use. `progress` may be NULL. Unless `serial` is 0, a collection with another serial
+ * is AKIN_NOT_FOUND. */
+AKIN_API akin_status akin_backup(akin_client *client, const char *name, uint64_t serial, int file,
                                  akin_progress *progress, void *context, akin_error *err);
 
 /* Makes the collection `name`, or "model@NAME", from such a file, whole or not at all. A file from

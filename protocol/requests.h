@@ -61,9 +61,9 @@ typedef struct {
     /* The options of single requests. */
     akin_query_options query;
     akin_optional_number beta, tolerance;
-    uint64_t log_size, count_size;
+    uint64_t log_size, count_size, serial;
     uint64_t steps, attention, profile, protocol, request;
-    bool clusters, drop_list, dry;
+    bool clusters, drop_list, dry, serials;
 } akin_arguments;
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 typedef struct {
+    uint64_t serial;
     int file;
     akin_progress *progress;
     void *context;
@@ -50,7 +51,10 @@ static akin_status back_up_once(akin_client *client, const char *name, backup se
     if (ftruncate(self.file, 0) != 0)
         return akin_fail(err, AKIN_INVALID, "a backup needs a regular file to write to: %m");
     AKIN_TRY(akin__enter(client, err));
-    akin_put_text(akin__request(client, &call, "backup"), "name", name);
+    akin_writer *request = akin__request(client, &call, "backup");
+    akin_put_text(request, "name", name);
+    if (self.serial)
+        akin_put_uint(request, "serial", self.serial);
     AKIN_TRY(akin__send(client, &call, err));
     while (!call.done && !self.cause)
         akin__receive(client, true);
@@ -62,8 +66,8 @@ static akin_status back_up_once(akin_client *client, const char *name, backup se
     return status;
 }
 
-akin_status akin_backup(akin_client *client, const char *name, int file, akin_progress *progress,
-                        void *context, akin_error *err) {
-    const backup self = {file, progress, context, 0};
+akin_status akin_backup(akin_client *client, const char *name, uint64_t serial, int file,
+                        akin_progress *progress, void *context, akin_error *err) {
+    const backup self = {serial, file, progress, context, 0};
     AKIN__RETURN_REPEATED(back_up_once, client, name, self);
 }

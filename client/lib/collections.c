@@ -31,8 +31,9 @@ akin_status akin_rename(akin_client *client, const char *name, const char *to, u
 typedef struct {
     const char *op;
     const char *name_key, *name;
-    const char *key; /* The part of the reply that is wanted; NULL for all of it. */
-    bool commits, runs_kernels, lists_attributes;
+    const char *key;    /* The part of the reply that is wanted; NULL for all of it. */
+    const char *option; /* A key that is set to true, or NULL. */
+    bool commits, runs_kernels;
     akin_value *value;
 } description;
 
@@ -57,8 +58,8 @@ static akin_status ask_once(akin_client *client, description self, akin_value **
     akin_writer *request = akin__request(client, &call, self.op);
     if (self.name_key)
         akin_put_text(request, self.name_key, self.name);
-    if (self.lists_attributes)
-        akin_put_bool(request, "attributes", true);
+    if (self.option)
+        akin_put_bool(request, self.option, true);
     akin_status status = akin__round_trip(client, &call, err);
     if (status == AKIN_OK && out)
         *out = self.value;
@@ -81,12 +82,16 @@ akin_status akin_info(akin_client *client, const char *name, akin_value **out, a
 
 akin_status akin_info_with_attributes(akin_client *client, const char *name, akin_value **out,
                                       akin_error *err) {
-    return describe(client, (description){"info", "name", name, .lists_attributes = true}, out,
-                    err);
+    return describe(client, (description){"info", "name", name, .option = "attributes"}, out, err);
 }
 
 akin_status akin_list(akin_client *client, akin_value **out, akin_error *err) {
     return describe(client, (description){"list", .key = "collections"}, out, err);
+}
+
+akin_status akin_list_serials(akin_client *client, akin_value **out, akin_error *err) {
+    return describe(client, (description){"list", .key = "collections", .option = "serials"}, out,
+                    err);
 }
 
 akin_status akin_model_list(akin_client *client, akin_value **out, akin_error *err) {

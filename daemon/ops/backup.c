@@ -115,5 +115,14 @@ static void destroy(akin_read_request *read_request) {
     free(self->vectors);
 }
 
-const akin_handler akin_backup_handler = AKIN_READ_HANDLER(
-    backup, .find = akin_get_collection_or_model, .begin = begin, .step = step, .destroy = destroy);
+static akin_status find(const akin_request *request, akin_collection **out, akin_error *err) {
+    AKIN_TRY(akin_get_collection_or_model(request, out, err));
+    if (request->arguments.serial && request->arguments.serial != (*out)->serial)
+        return akin_fail(err, AKIN_NOT_FOUND,
+                         "\"%s\" no longer names the collection that was listed",
+                         request->arguments.name);
+    return AKIN_OK;
+}
+
+const akin_handler akin_backup_handler =
+    AKIN_READ_HANDLER(backup, .find = find, .begin = begin, .step = step, .destroy = destroy);

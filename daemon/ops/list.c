@@ -51,7 +51,7 @@ static void step(akin_request *request) {
         akin_reply_error(request, &akin_withdrawn);
         return;
     }
-    bool has_more = put_some(self, &request->service->catalog);
+    bool has_more = !request->arguments.serials && put_some(self, &request->service->catalog);
     if (akin_reply_reserve(request, &self->reply, &error) != AKIN_OK) {
         akin_reply_error(request, &error);
     } else if (has_more) {
@@ -62,12 +62,28 @@ static void step(akin_request *request) {
     }
 }
 
+/* This takes one turn, since a rename between two turns could hide a collection. */
+static void put_serials(list_state *self, const akin_catalog *catalog) {
+    for (size_t i = 0; i < catalog->count; i++) {
+        const akin_collection *collection = catalog->collections[i];
+        if (!collection->visible)
+            continue;
+        akin_open_map(&self->reply, NULL);
+        akin_put_text(&self->reply, "name", collection->name);
+        akin_put_uint(&self->reply, "serial", collection->serial);
+        akin_put_bool(&self->reply, "ephemeral", collection->spec.durability == AKIN_EPHEMERAL);
+        akin_close_container(&self->reply);
+    }
+}
+
 static akin_status list(akin_request *request, akin_error *err) {
     (void)err;
     list_state *self = request->state;
     self->lists_models = akin_code_of(request->op) == AKIN_OP_LIST_MODELS;
     akin_reply_begin(request, &self->reply);
     akin_open_array(&self->reply, self->lists_models ? "models" : "collections");
+    if (request->arguments.serials)
+        put_serials(self, &request->service->catalog);
     step(request);
     return AKIN_OK;
 }

@@ -4,6 +4,15 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
+
+/* Serials follow the clock, so that a restarted daemon does not give the same ones again. */
+static uint64_t next_serial(akin_resources *resources) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    uint64_t microseconds = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+    return resources->last_serial = akin_max(resources->last_serial + 1, microseconds);
+}
 
 akin_status akin_collection_new(akin_resources *resources, const char *name, const akin_spec *spec,
                                 akin_collection **out, akin_error *err) {
@@ -24,6 +33,7 @@ akin_status akin_collection_new(akin_resources *resources, const char *name, con
     }
     akin_view_seal(self->view);
     snprintf(self->name, sizeof self->name, "%s", name);
+    self->serial = next_serial(resources);
     self->spec = *spec;
     self->spec.durability = spec->durability ? spec->durability : AKIN_DURABLE;
     akin_spec_fill_in(&self->spec, AKIN_DEFAULT_METRIC, AKIN_DEFAULT_TYPE);

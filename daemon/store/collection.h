@@ -50,6 +50,7 @@ typedef struct {
 
 struct akin_collection {
     char name[AKIN_NAME_BYTES];
+    uint64_t serial; /* It stays through a rename, so a backup can tell who has a name. */
     akin_spec spec;
     unsigned kinds; /* Bit k is set if it has a field of kind k. */
     akin_resources *resources;

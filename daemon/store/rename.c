@@ -33,7 +33,6 @@ static void change_catalog(akin_renaming *self) {
     if (self->unserved)
         akin_catalog_remove_unserved(self->catalog, self->unserved);
     self->unserved = NULL;
-    self->catalog->resources->renames += self->origin == self->catalog;
     akin_catalog_remove(self->origin, source);
     if (target)
         akin_catalog_remove(self->catalog, target);

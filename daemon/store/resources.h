@@ -25,8 +25,8 @@ typedef struct {
     size_t collections; /* Includes dropped collections until they have been freed. */
     /* Counts only those that changed something. Writes can share a commit. */
     size_t writes, commits;
-    size_t renames; /* By this, a backup of several collections notices that names have moved. */
-    bool stopping;  /* When set, commits fail at their next step. */
+    uint64_t last_serial; /* That of the newest collection. */
+    bool stopping;        /* When set, commits fail at their next step. */
 
     struct {
         akin_rebalance_job step;

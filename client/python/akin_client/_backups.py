@@ -29,6 +29,7 @@ _MODEL_PREFIX = "model@"
 _SUFFIXES = (".akin", ".akin-wal", ".count")
 _UNFINISHED = "unfinished-backup"
 _PART_BYTES = 1 << 20
+_MOST_ROUNDS = 10
 
 
 def _sync_folder(folder: Path) -> None:
@@ -89,13 +90,18 @@ async def backup(link: Link, name: str, file: Path) -> int:
 
     The file appears only once it is whole. `restore` takes it, as does a data folder.
     """
+    return await _copy(link, name, None, file)
+
+
+async def _copy(link: Link, name: str, serial: int | None, file: Path) -> int:
     if os.path.lexists(file):
         raise ExistsError(f"{os.fspath(file)} exists already; back up to a new file")
     folder = os.path.dirname(os.path.abspath(file))
     descriptor, unfinished = tempfile.mkstemp(".akin-new", dir=folder)
     try:
         with open(descriptor, "wb") as out:
-            request = ReadRequest[int, int](message("backup", name=name), _PageWriter(out), max)
+            asked = message("backup", name=name, serial=serial)
+            request = ReadRequest[int, int](asked, _PageWriter(out), max)
             rows = await whole(lambda: request)(link)
             out.flush()
             os.fsync(descriptor)
@@ -107,10 +113,44 @@ async def backup(link: Link, name: str, file: Path) -> int:
     return rows
 
 
-async def _stored_names(link: Link) -> list[str]:
-    collections, models = await whole(reads.collections)(link), await whole(reads.models)(link)
-    names = [collection.name for collection in collections if not collection.ephemeral]
-    return names + [_MODEL_PREFIX + model.name for model in models]
+async def _serials(link: Link, names: list[str] | None) -> dict[str, int | None]:
+    """Return the names to copy, each with the serial of the collection that has it now."""
+    if names is not None and len(names) == 1:  # One name alone cannot be confused with another.
+        return {names[0]: None}
+    request = reads._plain(message("list", serials=True), lambda reply: reply["collections"])
+    listed = await whole(lambda: request)(link)
+    serials = {each["name"]: each["serial"] for each in listed}
+    stored = [each["name"] for each in listed if not each["ephemeral"]]
+    return {name: serials.get(name) for name in (stored if names is None else names)}
+
+
+async def _copy_all(link: Link, folder: Path, names: list[str] | None) -> dict[str, int]:
+    """Each file is of the collection that had its name in one list.
+
+    If one has lost its name before its turn, a further round goes by a new list.
+    """
+    rows: dict[str, int] = {}
+    serials = await _serials(link, names)
+    for _ in range(_MOST_ROUNDS):
+        for name, serial in serials.items():
+            try:
+                if name not in rows:
+                    rows[name] = await _copy(link, name, serial, _file_of(folder, name))
+            except NotFoundError:
+                if serial is None:
+                    raise
+        if not (missed := serials.keys() - rows.keys()):
+            return rows
+        old, serials = serials, await _serials(link, names)
+        if missed.isdisjoint(serials) and {old[n] for n in missed}.isdisjoint(serials.values()):
+            return rows  # They have been dropped.
+        for name in [name for name in rows if serials.get(name, 0) not in (old[name], None)]:
+            os.unlink(_file_of(folder, name))
+            del rows[name]
+    raise CancelledError(
+        "collections kept being renamed or replaced during the backup, which therefore lacks "
+        "some; back up again, to a new folder"
+    )
 
 
 async def backup_all(
@@ -121,29 +161,15 @@ async def backup_all(
     By default those are all that are not ephemeral, and the models, which are called `model@NAME`.
     """
     os.makedirs(folder, 0o700, exist_ok=True)
-    mark, rows = os.path.join(folder, _UNFINISHED), {}
+    mark = os.path.join(folder, _UNFINISHED)
     with _locked(folder, writes=True):
         if _names_in(folder):
             why = f"{os.fspath(folder)} holds collections already; back up to a new folder"
             raise ExistsError(why)
         open(mark, "wb").close()
         _sync_folder(folder)
-        before = await whole(reads.status)(link)
-        for name in await _stored_names(link) if names is None else _listed(names):
-            try:
-                rows[name] = await backup(link, name, _file_of(folder, name))
-            except NotFoundError:
-                if names is not None:  # Otherwise it has been dropped since it was listed.
-                    raise
-        after = await whole(reads.status)(link)
-        # A daemon that has restarted counts from 0 again.
-        was_renamed = after["store"]["renames"] not in (0, before["store"]["renames"])
-        if was_renamed and (names is None or len(rows) > 1):
-            raise CancelledError(
-                "a collection was renamed during the backup, which may therefore lack it; "
-                "back up again, to a new folder"
-            )
-        if names is None and (unserved := after["unserved"]):
+        rows = await _copy_all(link, folder, None if names is None else _listed(names))
+        if names is None and (unserved := (await whole(reads.status)(link))["unserved"]):
             left_out = ", ".join(collection["name"] for collection in unserved)
             raise DamagedError(f"the backup has all but those that are not served: {left_out}")
         os.unlink(mark)

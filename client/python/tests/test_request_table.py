@@ -28,6 +28,8 @@ WITHOUT_METHOD = {"attach", "detach", "allocate", "fill", "cancel", "commit", "a
 ALWAYS_IMPLIED = {"write", "reply_buffer", "chain"}
 IMPLIED = {
     "hello": {"protocol"},
+    "list": {"serials"},
+    "backup": {"serial"},
     "search": {"fields", "inputs", "filter_ids"},
     "add": {"fields", "inputs"},
     "append": {"fields", "inputs"},

@@ -273,33 +273,85 @@ def test_a_folder_backup_is_refused_as_the_commands_is(own, folder):
         own.backup_all(folder / "other", "../rows")
 
 
-@pytest.mark.parametrize("swap", [False, True])
-def test_a_backup_fails_if_a_rename_may_have_hidden_a_collection(own, folder, monkeypatch, swap):
+@pytest.fixture(params=["python", "command"])
+def back_up_around(request, own, folder, monkeypatch):
+    """Back up, and make a change once "a" has been copied. Return whether that succeeds."""
+
+    def by_python(change, names):
+        real_copy, changes = _backups._copy, [change]
+
+        async def copy(*arguments):
+            rows = await real_copy(*arguments)
+            while changes:
+                changes.pop()()
+            return rows
+
+        monkeypatch.setattr(_backups, "_copy", copy)
+        with contextlib.suppress(NotFoundError):
+            return bool(own.backup_all(folder / "backup", names or None))
+        return False
+
+    def by_command(change, names):
+        """The command's first report waits in a full pipe until the change has been made."""
+        reader, writer = os.pipe()
+        os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+        line = ["akin", "--socket", own.socket, "backup", folder / "backup", *names]
+        with subprocess.Popen(line, stderr=writer) as running, open(reader, "rb") as said:
+            os.close(writer)
+            wait_until((folder / "backup/a.akin").exists)
+            change()
+            said.read()
+        return running.returncode == 0
+
+    return by_python if request.param == "python" else by_command
+
+
+@pytest.mark.parametrize(
+    ("names", "renames", "expected"),
+    [
+        ("", ["b d"], {"a": 1, "c": 3, "d": 2}),
+        ("", ["a d"], {"a": 1, "b": 2, "c": 3}),
+        ("", ["a b swap"], {"a": 2, "b": 1, "c": 3}),
+        ("", ["a b swap", "a b swap"], {"a": 1, "b": 2, "c": 3}),
+        ("", ["a d", "b a", "d b"], {"a": 2, "b": 1, "c": 3}),
+        ("", ["a c replace"], {"b": 2, "c": 1}),
+        ("", ["c a replace"], {"a": 3, "b": 2}),
+        ("", ["b"], {"a": 1, "c": 3}),
+        ("ab", ["c d"], {"a": 1, "b": 2}),
+        ("ab", ["a d", "b c swap"], {"a": 1, "b": 3}),
+        ("ab", ["a b swap"], {"a": 2, "b": 1}),
+        ("ab", ["b d"], None),
+    ],
+)
+def test_a_backup_copes_with_renames(own, folder, back_up_around, names, renames, expected):
+    def change():
+        for name, *rest in map(str.split, renames):
+            if rest:
+                own.rename(name, rest[0], **dict.fromkeys(rest[1:], True))
+            else:
+                own.drop(name)
+
+    for id, name in enumerate("abc", 1):
+        own.add(name, [1], id)
+    assert back_up_around(change, list(names)) == bool(expected)
+    assert (folder / "backup/unfinished-backup").exists() != bool(expected)
+    if expected:
+        restored = own.restore(folder / "backup", replace=True)
+        assert {name: own.export(name).ids[0] for name in restored} == expected
+
+
+def test_a_backup_that_gives_up_has_no_collection_twice(own, folder, monkeypatch):
     own.add("a", [1])
     own.add("b", [2])
-    real_backup = _backups.backup
+    real_copy = _backups._copy
 
-    async def backup(link, name, file):
+    async def copy(link, name, *rest):
         if name == "b":
-            own.rename("b", "a" if swap else "c", swap=swap)
-        return await real_backup(link, name, file)
+            own.rename("a", "b", swap=True)
+        return await real_copy(link, name, *rest)
 
-    monkeypatch.setattr(_backups, "backup", backup)
+    monkeypatch.setattr(_backups, "_copy", copy)
     with pytest.raises(akin_client.CancelledError, match="renamed"):
         own.backup_all(folder / "backup")
     assert (folder / "backup/unfinished-backup").exists()
-
-
-def test_the_commands_backup_fails_likewise(own, folder):
-    """The command's first report waits in a full pipe until the rename has been made."""
-    own.add("a", [1])
-    own.add("b", [2])
-    reader, writer = os.pipe()
-    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
-    line = ["akin", "--socket", own.socket, "backup", folder / "backup"]
-    with subprocess.Popen(line, stderr=writer) as running, open(reader, "rb") as said:
-        os.close(writer)
-        wait_until((folder / "backup/a.akin").exists)
-        own.rename("b", "c")
-        assert b"renamed during the backup" in said.read()
-    assert running.returncode == 1 and (folder / "backup/unfinished-backup").exists()
+    assert not (folder / "backup/b.akin").exists()

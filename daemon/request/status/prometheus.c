@@ -54,7 +54,6 @@ static const metric metrics[] = {
     ONE("graph_launches_total", "search.graph_launches", "Passes and chains replayed as graphs."),
     ONE("writes_total", "store.writes", "Writes that changed something."),
     ONE("commits_total", "store.commits", "Commits, each of one or more writes."),
-    ONE("renames_total", "store.renames", "Renames and swaps of collections."),
     ONE("pool_used_bytes", "memory.used", "The back end's memory in use, scratch included."),
     ONE("pool_peak_bytes", "memory.peak", "The most that has been in use."),
     ONE("pool_reserved_bytes", "memory.reserved", "What the back end holds from the system."),

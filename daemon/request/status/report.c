@@ -255,7 +255,6 @@ void akin_put_report(akin_writer *reply, const akin_service *service) {
     akin_open_map(reply, "store");
     akin_put_uint(reply, "writes", service->resources.writes);
     akin_put_uint(reply, "commits", service->resources.commits);
-    akin_put_uint(reply, "renames", service->resources.renames);
     akin_close_container(reply);
     put_searches(reply, service);
     put_requests(reply, service);

@@ -113,7 +113,7 @@ static akin_status sort_rows(akin_error *err) {
 
 static akin_status back_up(akin_error *err) {
     int file = open(test_path("c.akin"), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    akin_status status = akin_backup(client, "c", file, NULL, NULL, err);
+    akin_status status = akin_backup(client, "c", 0, file, NULL, NULL, err);
     snprintf(answer, sizeof answer, "%ld KiB", (long)lseek(file, 0, SEEK_END) / 1024);
     close(file);
     return status;

@@ -91,7 +91,7 @@ TEST(a_read_only_user_can_read_all_and_change_nothing) {
     ASSERT_FAILS(akin_model_drop(client, "m", &err), AKIN_DENIED, "drop_model");
     ck_assert_str_eq(small_find(client, 1, FLOATS(8), NULL), "1=1 0=8");
     FILE *backup = tmpfile();
-    ASSERT_OK(akin_backup(client, "c", fileno(backup), NULL, NULL, &err));
+    ASSERT_OK(akin_backup(client, "c", 0, fileno(backup), NULL, NULL, &err));
     fclose(backup);
 
     test_raw raw = test_raw_connect(akind.socket);

@@ -37,7 +37,7 @@ TEST(a_backup_has_one_moment_while_its_client_waits_for_writes, .loops = 2) {
     RUN("mkdir copy && akin export c before.npy");
     akin_client *client = test_daemon_connect(&server);
     int file = open(test_path("copy/c.akin"), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    ASSERT_OK(akin_backup(client, "c", file, change_everything, &parts, &err));
+    ASSERT_OK(akin_backup(client, "c", 0, file, change_everything, &parts, &err));
     ck_assert_int_gt(parts, 10);
     close(file);
     akin_close(client);
