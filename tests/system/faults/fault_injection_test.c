@@ -517,8 +517,9 @@ TEST(prefetched_queries_are_copied_once_and_survive_failures) {
                 ck_assert_msg(rigged_fault_has_happened(), "%s", err.message);
             akin_hits_free(hits);
         }
+        /* The first of each search's four windows is read in place. */
         if (!(struck = rigged_cancel_fault()))
-            ck_assert_int_eq(uploaded_bytes() - before, 2 * (int64_t)BYTES);
+            ck_assert_int_eq(uploaded_bytes() - before, 2 * (int64_t)(BYTES - BYTES / 4));
         nth += TEST_IS_SANITIZED ? 6 : 0;
     }
     akin_drop(client, "sequence", NULL);
