@@ -217,11 +217,12 @@ def test_cluster(reader, user):
 
 def test_filters(reader, user):
     passing = {"vector": [1], "lang": "en", "year": 2020, "tags": ["cpu", "gpu"]}
+    chosen = {"title": "Exact search", "parts": [{"kind": "gpu", "count": 2}], "scores": [1, 4]}
     changes = [
-        {"date": "2024/05/01"},
-        {"tags": [], "author": {"name": "Ada"}, "date": ""},
+        {"date": "2024/05/01"} | chosen,
+        {"tags": [], "author": {"name": "Ada"}, "date": ""} | chosen,
         {"lang": "de", "date": "2024-05-01"},
-        {"year": 2025},
+        {"year": 2025} | chosen | {"title": "An exact search", "scores": [1, 9]},
         {"tags": []},
     ]
     (user.home / "rows.jsonl").write_text(jsonl(*(passing | change for change in changes)))
@@ -282,7 +283,9 @@ def test_storage(reader, user):
 
 def test_protocol(reader, user):
     user.start_daemon()
-    user.run("echo [1] | akin add docs -")
+    rows = [{"vector": [1], "author": name} for name in ("Ada", None)]
+    (user.home / "rows.jsonl").write_text(jsonl(*rows))
+    user.run("akin add docs rows.jsonl")
     reader.follow("docs/protocol.md", plain=lambda block: check_exchange(user, block))
 
 
