@@ -1,5 +1,7 @@
 #include "daemon/store/state/page.h"
 
+#include "protocol/common.h"
+
 #include <stdlib.h>
 
 static size_t bytes_for(uint32_t capacity) {
@@ -53,19 +55,22 @@ void akin_page_pool_free_some(akin_page_pool *pool) {
     }
 }
 
+/* Ordinals rise by at least one from row to row, so a row is no further from another than their
+ * ordinals are. After the guess, the search tries that furthest place, and then bisects. */
 uint32_t akin_page_position(const akin_page *page, uint32_t ordinal) {
-    const uint32_t dense = ordinal % AKIN_PAGE_ORDINALS, missing = AKIN_PAGE_ORDINALS - page->count;
-    if (dense < page->count && page->rows[dense].ordinal == ordinal)
-        return dense;
-    /* A row has moved down by at most one place for each that the page lacks. */
-    uint32_t low = dense > missing ? dense - missing : 0,
-             high = dense < page->count ? dense : page->count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (page->rows[middle].ordinal < ordinal)
-            low = middle + 1;
-        else
-            high = middle;
+    size_t low = 0, high = page->count, at = akin_page_guess(page, ordinal);
+    for (bool is_guess = true; low < high; is_guess = false) {
+        const uint32_t found = page->rows[at].ordinal;
+        if (found == ordinal)
+            return (uint32_t)at;
+        if (found < ordinal) {
+            low = at + 1;
+            high = akin_min(high, low + (ordinal - found));
+        } else {
+            high = at;
+            low = akin_max(low, at - akin_min(at, found - ordinal));
+        }
+        at = !is_guess ? (low + high) / 2 : found < ordinal ? high - 1 : low;
     }
-    return low;
+    return (uint32_t)low;
 }

@@ -36,5 +36,10 @@ void akin_page_pool_free_some(akin_page_pool *pool);
 void akin_row_hold(akin_page_pool *pool, const akin_row *row);
 void akin_row_release(akin_page_pool *pool, const akin_row *row);
 
+/* Returns where the row with that ordinal would be if the page's gaps were spread evenly. */
+static inline uint32_t akin_page_guess(const akin_page *page, uint32_t ordinal) {
+    return ordinal % AKIN_PAGE_ORDINALS * page->count / AKIN_PAGE_ORDINALS;
+}
+
 /* Returns the index of the row with that ordinal, or the index at which it would be inserted. */
 uint32_t akin_page_position(const akin_page *page, uint32_t ordinal);

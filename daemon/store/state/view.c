@@ -157,22 +157,27 @@ const akin_row *akin_view_find(const akin_view *view, uint32_t ordinal) {
     return at < page->count && page->rows[at].ordinal == ordinal ? &page->rows[at] : NULL;
 }
 
-/* It misses if earlier rows have been removed. */
+/* It misses if whole pages have been removed. */
 static void prefetch_row(const akin_view *view, uint32_t ordinal) {
     if (ordinal / AKIN_PAGE_ORDINALS >= view->page_count)
         return;
     const akin_page *page = view->pages[ordinal / AKIN_PAGE_ORDINALS];
-    uintptr_t row = (uintptr_t)page->rows + ordinal % AKIN_PAGE_ORDINALS * sizeof(akin_row);
-    akin_prefetch_line(page);
-    /* NOLINTBEGIN(performance-no-int-to-ptr): it may be past the end */
-    akin_prefetch_line((void *)row);
-    akin_prefetch_line((void *)(row + sizeof(akin_row) - 1)); /* Every other row spans two lines. */
-    /* NOLINTEND(performance-no-int-to-ptr) */
+    const size_t guess = akin_page_guess(page, ordinal);
+    const size_t margin = page->count < AKIN_PAGE_ORDINALS ? 2 : 0,
+                 first = guess - akin_min(guess, margin);
+    const char *start = (const char *)&page->rows[first];
+    const char *end = (const char *)&page->rows[akin_min(guess + margin + 1, page->count)];
+    for (const char *line = start - (uintptr_t)start % AKIN_CACHE_LINE; line < end;
+         line += AKIN_CACHE_LINE)
+        akin_prefetch_line(line);
 }
 
 void akin_view_find_many(const akin_view *view, const uint32_t *ordinals, size_t count,
                          bool prefetches_records, const akin_row **out) {
     enum { UUID_BYTES = 36 };
+    for (size_t i = 0; i < count; i++)
+        if (ordinals[i] / AKIN_PAGE_ORDINALS < view->page_count)
+            akin_prefetch_line(view->pages[ordinals[i] / AKIN_PAGE_ORDINALS]);
     for (size_t i = 0; i < count; i++)
         prefetch_row(view, ordinals[i]);
     for (size_t i = 0; i < count; i++)
