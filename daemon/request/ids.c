@@ -58,11 +58,11 @@ akin_datum akin_id_at(const akin_id_list *list, size_t index) {
 typedef struct akin_wanted_rows {
     akin_id_list ids;
     bool needed;
-    size_t looked_up, found;
+    size_t looked_up;
     const akin_row **rows; /* One of these two is filled. */
-    uint32_t *slots;
+    akin_row_slots *slots;
     uint32_t *places; /* Optional. */
-    size_t *count;
+    size_t *count;    /* Of the ids at first. Once their lookup has begun, of those found. */
     struct akin_wanted_rows *next;
 } wanted_rows;
 
@@ -73,7 +73,8 @@ akin_status akin_unknown_id(const akin_collection *collection, const akin_datum 
 }
 
 static akin_status add(akin_lookup *lookup, wanted_rows list, akin_error *err) {
-    wanted_rows *wanted = list.rows || list.slots ? malloc(sizeof *wanted) : NULL;
+    wanted_rows *wanted =
+        list.rows || (list.slots && list.slots->slots) ? malloc(sizeof *wanted) : NULL;
     if (!wanted)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu ids", list.ids.count);
     *wanted = list;
@@ -96,7 +97,8 @@ akin_status akin_lookup_add_slots(akin_lookup *lookup, akin_id_list ids, akin_ro
     if (!ids.count)
         return AKIN_OK;
     out->slots = reallocarray(NULL, ids.count, sizeof *out->slots);
-    return add(lookup, (wanted_rows){ids, .slots = out->slots, .count = &out->count}, err);
+    lookup->slots_wanted += ids.count;
+    return add(lookup, (wanted_rows){ids, .slots = out, .count = &out->count}, err);
 }
 
 akin_status akin_lookup_set_packed(akin_lookup *lookup, const akin_input *ids, akin_error *err) {
@@ -154,16 +156,16 @@ static akin_status begin_list(akin_lookup *lookup, const akin_snapshot *snapshot
 
 /* For a view in which each row's id is its slot. */
 static void copy_slots(wanted_rows *wanted, const akin_view *view, size_t count) {
-    size_t found = wanted->found, end = akin_mask_words(view->live) * 64;
+    size_t found = *wanted->count, end = akin_mask_words(view->live) * 64;
     const char *from = wanted->ids.integers + wanted->looked_up * sizeof(uint64_t);
-    uint32_t *slots = wanted->slots;
+    uint32_t *slots = wanted->slots->slots;
     for (size_t i = 0; i < count; i++) {
         uint64_t id;
         memcpy(&id, from + i * sizeof id, sizeof id);
         slots[found] = (uint32_t)id;
         found += id < end;
     }
-    wanted->found = found;
+    *wanted->count = found;
     wanted->looked_up += count;
 }
 
@@ -181,14 +183,21 @@ static akin_status find_rows(akin_lookup *lookup, const akin_snapshot *snapshot,
             ids[i] = akin_id_at(&wanted->ids, wanted->looked_up + i);
     }
     wanted->looked_up += count;
+    if (wanted->slots && lookup->slots_wanted >= AKIN_IDS_FOR_A_FINDER) {
+        lookup->finder = lookup->finder ? lookup->finder : akin_slot_finder_new(snapshot);
+        if (!lookup->finder)
+            return akin_fail(err, AKIN_EXHAUSTED, "no memory for %zu ids", lookup->slots_wanted);
+        if (akin_slot_finder_add(lookup->finder, ids, count, wanted->slots))
+            return AKIN_OK;
+    }
     akin_index_find_many(&snapshot->collection->index, snapshot->view, ids, count, rows);
     for (size_t i = 0; i < count; i++) {
         if (rows[i] && wanted->places)
-            wanted->places[wanted->found] = (uint32_t)(wanted->looked_up - count + i);
+            wanted->places[*wanted->count] = (uint32_t)(wanted->looked_up - count + i);
         if (rows[i] && wanted->slots)
-            wanted->slots[wanted->found++] = rows[i]->slot;
+            wanted->slots->slots[(*wanted->count)++] = rows[i]->slot;
         else if (rows[i])
-            wanted->rows[wanted->found++] = rows[i];
+            wanted->rows[(*wanted->count)++] = rows[i];
         else if (wanted->needed)
             return akin_unknown_id(snapshot->collection, &ids[i], err);
     }
@@ -212,12 +221,13 @@ akin_status akin_look_up_some(akin_lookup *lookup, const akin_snapshot *snapshot
         wanted_rows *wanted = lookup->first;
         size_t count = wanted->ids.count - wanted->looked_up;
         if (count == 0) {
-            *wanted->count = wanted->found;
             drop_first(lookup);
             continue;
         }
-        if (wanted->looked_up == 0)
+        if (wanted->looked_up == 0) {
+            *wanted->count = 0;
             AKIN_TRY(begin_list(lookup, snapshot, &wanted->ids, err));
+        }
         if (ids_are_slots && wanted->slots && wanted->ids.integers) {
             count = akin_min(count, (size_t)IDS_IN_A_STEP * COPIES_FOR_A_LOOKUP);
             copy_slots(wanted, view, count);
@@ -229,6 +239,14 @@ akin_status akin_look_up_some(akin_lookup *lookup, const akin_snapshot *snapshot
         }
     }
     return lookup->first || !lookup->packed_bytes ? AKIN_OK : miscounted("more", err);
+}
+
+void akin_lookup_finish(akin_lookup *lookup, const akin_error *error, akin_found_fn *done,
+                        void *context) {
+    if (lookup->finder)
+        akin_slot_finder_finish(lookup->finder, error, done, context);
+    else
+        done(context, error);
 }
 
 void akin_lookup_destroy(akin_lookup *lookup) {

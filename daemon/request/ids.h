@@ -1,7 +1,7 @@
 /* Lists of ids in requests: reading them, and looking up their rows. */
 #pragma once
 
-#include "daemon/store/filter/selection.h"
+#include "daemon/request/slot_finder.h"
 #include "protocol/reader.h"
 
 typedef struct {
@@ -33,13 +33,15 @@ typedef struct {
     akin_id_kind packed_kind;
     const char *packed;
     size_t packed_bytes;
+    size_t slots_wanted;
+    akin_slot_finder *finder; /* Only if those are very many. */
 } akin_lookup;
 
 /* Asks for the rows that the ids name, in their order, if ids were given. An unknown id fails the
  * lookup if `needed`, and is otherwise left out. Free out->rows, after a failure too. */
 akin_status akin_lookup_add_ids(akin_lookup *lookup, akin_id_list ids, bool needed,
                                 akin_row_list *out, akin_error *err);
-/* The same for just their slots, of which none is needed. */
+/* The same for just their slots, in any order, of which none is needed. */
 akin_status akin_lookup_add_slots(akin_lookup *lookup, akin_id_list ids, akin_row_slots *out,
                                   akin_error *err);
 /* Gives the lookup its "filter_ids". */
@@ -53,5 +55,9 @@ akin_status akin_unknown_id(const akin_collection *collection, const akin_datum 
 
 /* Does a short step. The snapshot's view must be a reader of the collection's index. */
 akin_status akin_look_up_some(akin_lookup *lookup, const akin_snapshot *snapshot, akin_error *err);
+/* Call this after the last step, with its error or NULL. It passes that on to `done`, at once or
+ * when the workers have ended their part. */
+void akin_lookup_finish(akin_lookup *lookup, const akin_error *error, akin_found_fn *done,
+                        void *context);
 /* Frees a lookup that has not run, or has failed. */
 void akin_lookup_destroy(akin_lookup *lookup);

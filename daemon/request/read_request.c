@@ -170,6 +170,17 @@ static void select_rows(akin_read_request *self) {
         selected(selection);
 }
 
+static void ids_found(void *context, const akin_error *error) {
+    akin_read_request *self = context;
+    LIST_REMOVE(&self->reader, link);
+    if (!akin_read_request_continues(self, error))
+        return;
+    if (akin_criteria_has_any(&self->request->operands.criteria))
+        select_rows(self);
+    else
+        take_rows(self, akin_mask_hold(self->snapshot.view->live));
+}
+
 static bool look_up_ids(akin_loop_task *task) {
     akin_request *request = AKIN_CONTAINER(task, akin_request, loop_task);
     akin_read_request *self = request->state;
@@ -178,13 +189,7 @@ static bool look_up_ids(akin_loop_task *task) {
         akin_look_up_some(&request->operands.lookup, &self->snapshot, &error) != AKIN_OK;
     if (!has_failed && request->operands.lookup.first && !request->requester.withdrawn)
         return true;
-    LIST_REMOVE(&self->reader, link);
-    if (!akin_read_request_continues(self, has_failed ? &error : NULL))
-        return false;
-    if (akin_criteria_has_any(&request->operands.criteria))
-        select_rows(self);
-    else
-        take_rows(self, akin_mask_hold(self->snapshot.view->live));
+    akin_lookup_finish(&request->operands.lookup, has_failed ? &error : NULL, ids_found, self);
     return false;
 }
 

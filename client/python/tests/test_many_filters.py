@@ -161,3 +161,14 @@ def test_a_search_with_more_values_than_a_frame_holds_is_split(akin):
     akin.add("rows", [[1]] * 7, None, [{"n": n} for n in range(7)], ephemeral=True)
     filters = [{"where": {"n": {"$in": [n % 7] * 4000}}} for n in range(300)]
     assert_array_equal(akin.search("rows", [[1]] * 300, filters=filters).ids, np.arange(300) % 7)
+
+
+def test_a_lookup_that_the_workers_share_may_fail_at_its_last_id(akin):
+    ids = [f"row-{n}" for n in range(40_000)]
+    akin.add("rows", np.arange(len(ids), dtype=np.float32)[:, None], ids, metric="l2")
+    with pytest.raises(InvalidError, match="1 to 4096 bytes"):
+        akin.search("rows", [0], exclude=[*ids, ""])
+    kept = ids[::9973]
+    akin.delete("rows", ids[1::9973])
+    results = akin.search("rows", [0], exclude=[id for id in ids if id not in kept])
+    assert results.ids.tolist() == kept

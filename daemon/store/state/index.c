@@ -100,12 +100,9 @@ static uint32_t first_candidate(const akin_index *index, key k) {
     return NO_ORDINAL;
 }
 
-/* A lookup reads an entry, a row and a record, and each would wait for memory. So all ids take one
- * step before any takes the next. Its first candidate is nearly always an id's row. */
-void akin_index_find_many(const akin_index *index, const akin_view *view, const akin_datum *ids,
-                          size_t count, const akin_row **out) {
+void akin_index_guess(const akin_index *index, const akin_view *view, const akin_datum *ids,
+                      size_t count, uint32_t *ordinals) {
     key keys[AKIN_FOUND_AT_ONCE];
-    uint32_t ordinals[AKIN_FOUND_AT_ONCE] = {0};
     bool has_entries = !view->ids_are_ordinals;
     for (size_t i = 0; has_entries && i < count; i++)
         keys[i] = key_of(index, &ids[i]);
@@ -116,10 +113,26 @@ void akin_index_find_many(const akin_index *index, const akin_view *view, const 
         uint32_t candidate = has_entries ? first_candidate(index, keys[i]) : NO_ORDINAL;
         ordinals[i] = candidate == NO_ORDINAL ? as_ordinal(&ids[i]) : candidate;
     }
+}
+
+void akin_index_confirm(const akin_view *view, const akin_datum *ids, const uint32_t *ordinals,
+                        size_t count, const akin_row **out) {
     akin_view_find_many(view, ordinals, count, view->ids == AKIN_IDS_STRING, out);
     for (size_t i = 0; i < count; i++)
         if (!has_id(out[i], &ids[i]))
-            out[i] = has_entries ? akin_index_find(index, view, &ids[i]) : NULL;
+            out[i] = NULL;
+}
+
+/* A lookup reads an entry, a row and a record, and each would wait for memory. So all ids take one
+ * step before any takes the next. */
+void akin_index_find_many(const akin_index *index, const akin_view *view, const akin_datum *ids,
+                          size_t count, const akin_row **out) {
+    uint32_t ordinals[AKIN_FOUND_AT_ONCE] = {0};
+    akin_index_guess(index, view, ids, count, ordinals);
+    akin_index_confirm(view, ids, ordinals, count, out);
+    for (size_t i = 0; i < count && !view->ids_are_ordinals; i++)
+        if (!out[i])
+            out[i] = akin_index_find(index, view, &ids[i]);
 }
 
 static bool leads_to_a_row(const akin_index *index, const entry *e, const akin_view *view) {

@@ -38,5 +38,11 @@ const akin_row *akin_index_find(const akin_index *index, const akin_view *view,
 /* The same for up to AKIN_FOUND_AT_ONCE ids, whose waits for memory then overlap. */
 void akin_index_find_many(const akin_index *index, const akin_view *view, const akin_datum *ids,
                           size_t count, const akin_row **out);
+/* These are its two halves. A guess is nearly always the id's row, if it has one. Any thread may
+ * confirm guesses in a sealed view, and gets NULL for those that are wrong. */
+void akin_index_guess(const akin_index *index, const akin_view *view, const akin_datum *ids,
+                      size_t count, uint32_t *ordinals);
+void akin_index_confirm(const akin_view *view, const akin_datum *ids, const uint32_t *ordinals,
+                        size_t count, const akin_row **out);
 akin_status akin_index_add(akin_index *index, const akin_view *committed, const akin_view *draft,
                            const akin_row *row, akin_error *err);
