@@ -58,10 +58,10 @@ void akin_put_ids(akin_writer *reply, akin_reply_space *space, const char *key, 
     }
     akin_open_array(reply, key);
     for (size_t i = 0; i < rows.count; i++) {
-        enum { AHEAD = 12 };
-        if (i + 2 * AHEAD < rows.count) {
-            akin_prefetch_line(&rows.rows[i + 2 * AHEAD]->record);
-            akin_prefetch_line(rows.rows[i + AHEAD]->record->bytes);
+        const size_t ahead = 12;
+        if (i + 2 * ahead < rows.count) {
+            akin_prefetch_line(&rows.rows[i + 2 * ahead]->record);
+            akin_prefetch_line(rows.rows[i + ahead]->record->bytes);
         }
         akin_put_string(reply, NULL, rows.rows[i]->record->bytes, rows.rows[i]->record->id_size);
     }
