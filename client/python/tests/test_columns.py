@@ -301,6 +301,25 @@ def test_a_reader_whose_column_is_ready_does_not_wait_for_a_write(akin, daemon):
         assert isinstance(deletion.exception(), TimeoutError)
 
 
+def test_columns_that_several_threads_build(akin):
+    """Reversed slots, rare attributes and long lists make the threads meet in the same blocks."""
+    dice, ids = random.Random(SEED), list(range(40_000))
+    akin.add("c", np.ones((len(ids), 1)), ids)
+    akin.delete("c", ids[1::2])
+    rows = [random_row(dice) | {"doc": f"d{n // 3}"} for n in ids]
+    for n in dice.sample(ids, 3):
+        rows[n] |= {"tags": [f"g{each}" for each in range(20, 70_000)], "rare": "x"}
+    akin.add("c", np.ones((len(ids), 1)), ids[::-1], rows[::-1])
+    filters = [{path: dict([random_test(dice, path)])} for path in ("tenant", "n", "parts.k")]
+    filters += [{"doc": {"$eq": f"d{n}"}} for n in (0, 7000)] + [{"rare": {"$eq": "x"}}]
+    filters += [{"tags": {"$eq": "g69999"}}, {"tags": {"$in": ["g0", "g1", "g60"]}}]
+    filters += [{"$or": [{"n": {"$gt": 300}}, {"tags": {"$ne": "g2"}}]}]
+    for where in filters:
+        expected = [n for n in ids if passes(rows[n], where)]
+        assert akin.count("c", where=where) == len(expected), where
+        assert akin.count("c", where=where, only=expected) == len(expected), where
+
+
 def test_a_column_is_built_anew_after_a_row_that_is_too_long_for_the_loop(akin):
     akin.add("c", np.ones((2000, 1)), attributes=[{"a": n} for n in range(2000)])
     assert akin.count("c", where={"a": 7}) == 1

@@ -20,6 +20,15 @@ void *akin_column_take(akin_column_memory *memory, size_t bytes) {
     return block;
 }
 
+void *akin_column_adopt(akin_column_memory *memory, void *block, size_t bytes) {
+    if (!has_room(memory, 0, bytes)) {
+        free(block);
+        return NULL;
+    }
+    count(memory, 0, bytes);
+    return memset(block, 0, bytes);
+}
+
 void akin_column_give_back(akin_column_memory *memory, void *block, size_t bytes) {
     count(memory, bytes, 0);
     free(block);
@@ -39,7 +48,10 @@ bool akin_column_resize(akin_column_array *array, size_t capacity, akin_column_m
 bool akin_column_append(akin_column_array *array, const void *items, size_t bytes,
                         akin_column_memory *memory) {
     size_t size = array->size + bytes;
-    if (size >= array->capacity && !akin_column_resize(array, size + size / 2 + 64, memory))
+    /* A new column's arrays are trimmed in the end, so with room to spare they move less often. */
+    const bool leaps = !memory->is_on_loop && memory->bytes + 16 * size < memory->most;
+    if (size >= array->capacity &&
+        !akin_column_resize(array, (leaps ? 4 * size : size + size / 2) + 64, memory))
         return false;
     memcpy((char *)array->items + array->size, items, bytes);
     array->size = size;

@@ -1,8 +1,10 @@
 #include "daemon/store/columns/column.h"
 
 #include "daemon/store/data/path.h"
+#include "daemon/util/prefetch.h"
 #include "protocol/common.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -111,21 +113,27 @@ void akin_column_release(akin_column_state *state) {
         destroy_column(column);
 }
 
-/* `step` is 1 to add the keys to the state's counts, and SIZE_MAX to subtract them. */
-static void count_keys(akin_column_state *state, akin_slot_keys row, size_t step) {
+/* `step` is 1 to add the key to the state's counts, and SIZE_MAX to subtract it. `kind` is that of
+ * its value, and matters only for an entry of the dictionary. */
+static void count_key(akin_column_state *state, uint64_t key, akin_datum_kind kind, size_t step) {
+    state->values += key >= AKIN_NULL_KEY ? step : 0;
+    if (key < AKIN_FIRST_ENTRY_KEY)
+        return;
+    kind = key >= AKIN_FIRST_NUMBER_KEY    ? AKIN_REAL
+           : key >= AKIN_FIRST_INSTANT_KEY ? AKIN_INSTANT
+                                           : kind;
+    *(kind == AKIN_TEXT      ? &state->texts
+      : kind == AKIN_INSTANT ? &state->instants
+                             : &state->numbers) += step;
+}
+
+static void subtract_keys(akin_column_state *state, akin_slot_keys row) {
     const akin_dictionary *dictionary = &state->column->dictionary;
-    state->lists += row.count > 1 ? step : 0;
+    state->lists -= row.count > 1;
     for (const uint64_t *key = row.keys; key < row.keys + row.count; key++) {
-        state->values += *key >= AKIN_NULL_KEY ? step : 0;
-        if (*key < AKIN_FIRST_ENTRY_KEY)
-            continue;
-        const akin_datum_kind kind = *key >= AKIN_FIRST_NUMBER_KEY ? AKIN_REAL
-                                     : *key >= AKIN_FIRST_INSTANT_KEY
-                                         ? AKIN_INSTANT
-                                         : akin_dictionary_value(dictionary, *key).kind;
-        *(kind == AKIN_TEXT      ? &state->texts
-          : kind == AKIN_INSTANT ? &state->instants
-                                 : &state->numbers) += step;
+        const bool is_entry = *key >= AKIN_FIRST_ENTRY_KEY && *key < AKIN_FIRST_LIST_KEY;
+        count_key(state, *key, is_entry ? akin_dictionary_value(dictionary, *key).kind : AKIN_NULL,
+                  SIZE_MAX);
     }
 }
 
@@ -145,8 +153,28 @@ static bool set_key(akin_column_state *state, uint32_t slot, uint64_t key) {
     return true;
 }
 
-static bool posts_several_key(const akin_column *column, akin_slot_keys row) {
-    return row.count > 1 && !column->has_many_lists;
+/* Sets a key in a new column, to whose blocks other threads are writing too. */
+static bool fill_key(const akin_column_filling *filling, uint32_t slot, uint64_t key) {
+    const akin_column_state *state = filling->state;
+    block **place = &blocks_of(state)[slot / AKIN_BLOCK_KEYS];
+    block *own = __atomic_load_n(place, __ATOMIC_ACQUIRE);
+    if (own == &all_missing) {
+        akin_column_memory *memory = &state->column->memory;
+        block *made =
+            __atomic_exchange_n(&filling->spares[slot / AKIN_BLOCK_KEYS], NULL, __ATOMIC_RELAXED);
+        made = made ? akin_column_adopt(memory, made, sizeof *made)
+                    : akin_column_take(memory, sizeof *made);
+        if (!made)
+            return false;
+        made->references = 1;
+        if (__atomic_compare_exchange_n(place, &own, made, false, __ATOMIC_ACQ_REL,
+                                        __ATOMIC_ACQUIRE))
+            own = made;
+        else
+            release_block(state->column, made);
+    }
+    own->keys[akin_key_index(slot)] = key;
+    return true;
 }
 
 /* Tells the postings and the back end that a slot's keys have changed. */
@@ -159,21 +187,24 @@ static bool announce(akin_column_state *state, uint32_t slot, akin_slot_keys row
     for (const uint64_t *key = row.keys; key < row.keys + row.count; key++)
         if (*key && !akin_postings_add(&column->postings, *key, slot, &column->memory))
             return false;
-    return !posts_several_key(column, row) ||
+    return !akin_posts_several_key(column, row) ||
            akin_postings_add(&column->postings, AKIN_SEVERAL_KEY, slot, &column->memory);
 }
 
-/* Gives a slot one key, or the several that are at the end of the column's lists. */
-static bool store_row(akin_column_state *state, uint32_t slot, akin_slot_keys row) {
+static void note_lists(akin_column_state *state, size_t count, size_t longest) {
     akin_column *column = state->column;
-    count_keys(state, row, 1);
-    column->longest_list = akin_max(column->longest_list, row.count);
+    state->lists += count;
+    column->longest_list = akin_max(column->longest_list, longest);
     column->has_many_lists |= state->lists > AKIN_FEW_LISTS;
+}
+
+/* Gives a slot one key, or the several that are at the end of the column's lists. */
+static bool change_row(akin_column_state *state, uint32_t slot, akin_slot_keys row) {
+    akin_column *column = state->column;
+    note_lists(state, row.count > 1, row.count);
     uint64_t key = *row.keys;
     if (row.count > 1)
         key = AKIN_FIRST_LIST_KEY + (size_t)(row.keys - 1 - (uint64_t *)column->lists.items);
-    if (!column->memory.is_on_loop)
-        return key == AKIN_MISSING_KEY || set_key(state, slot, key);
     const akin_slot_keys old = akin_column_keys(state, slot);
     if (old.count != row.count || memcmp(old.keys, row.keys, row.count * sizeof key) != 0)
         return set_key(state, slot, key) && announce(state, slot, row);
@@ -184,75 +215,132 @@ static bool store_row(akin_column_state *state, uint32_t slot, akin_slot_keys ro
 /* One value of a row, on its way into the column. */
 typedef struct {
     akin_datum value;
-    uint64_t key; /* Or the value's hash, if it needs an entry in the dictionary. */
+    uint64_t key;
     uint32_t slot;
-    bool needs_entry, ends_row;
+    bool repeats; /* It has the value, and so will have the key, of the cell before it. */
+    bool ends_row;
 } cell;
 
-/* A writer reads rows into cells, which takes most of the time and needs no lock, and then stores
- * many cells at once. */
+/* A cell whose key must come from the dictionary. */
+typedef struct {
+    uint32_t cell, hash;
+} lookup;
+
+enum { CELLS = 2048 };
+
+/* A writer reads rows into cells, and then stores many cells at once, so that it seldom needs a
+ * lock. While it fills a new column, its state and its lists are private, and start empty. */
 typedef struct {
     akin_column_state *state;
-    pthread_mutex_t *lock; /* NULL on the loop. */
+    akin_column_array *lists;
+    akin_column_filling *filling; /* NULL on the loop. */
     akin_quota quota;
     bool has_compounds;
-    size_t row_keys; /* Those of an unfinished row, which are at the end of the column's lists. */
-    size_t count;
-    cell cells[512];
+    size_t longest_list;
+    size_t row_keys; /* Those of an unfinished row, which are at the end of the lists. */
+    size_t count, lookup_count;
+    cell cells[CELLS];
+    lookup lookups[CELLS];
 } writer;
 
-static void begin_writer(writer *self, akin_column_state *state, pthread_mutex_t *lock,
-                         akin_quota quota) {
+static void begin_writer(writer *self, akin_column_state *state, akin_column_array *lists,
+                         akin_column_filling *filling, akin_quota quota) {
     memset(self, 0, offsetof(writer, cells));
     self->state = state;
-    self->lock = lock;
+    self->lists = lists;
+    self->filling = filling;
     self->quota = quota;
 }
 
-static bool store_cell(writer *self, const cell *next) {
+/* A lock is held for less time than a sleeping thread takes to wake, so sleeping comes last. */
+static void take_lock(pthread_rwlock_t *lock, bool writes) {
+    enum { TRIES = 2000 };
+    for (size_t i = 0; i < TRIES; i++, sched_yield())
+        if ((writes ? pthread_rwlock_trywrlock(lock) : pthread_rwlock_tryrdlock(lock)) == 0)
+            return;
+    (writes ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(lock);
+}
+
+/* Gives keys to the cells that need the dictionary. Those that get none stay among the lookups. */
+static void look_up(writer *self, bool adds) {
+    enum { AHEAD = 8 };
+    if (!self->lookup_count)
+        return;
     akin_column *column = self->state->column;
-    uint64_t key = next->key;
-    if (next->needs_entry)
-        key =
-            akin_dictionary_add(&column->dictionary, &next->value, (uint32_t)key, &column->memory);
-    if (key == AKIN_UNUSED_KEY)
-        return false;
+    akin_dictionary *dictionary = &column->dictionary;
+    if (self->filling)
+        take_lock(&self->filling->dictionary_lock, adds);
+    size_t left = 0;
+    for (size_t i = 0; i < self->lookup_count; i++) {
+        if (i + AHEAD < self->lookup_count)
+            akin_dictionary_prefetch(dictionary, self->lookups[i + AHEAD].hash);
+        const lookup next = self->lookups[i];
+        cell *own = &self->cells[next.cell];
+        own->key = adds ? akin_dictionary_add(dictionary, &own->value, next.hash, &column->memory)
+                        : akin_dictionary_find(dictionary, &own->value, next.hash);
+        if (own->key == AKIN_UNUSED_KEY)
+            self->lookups[left++] = next;
+    }
+    self->lookup_count = left;
+    if (self->filling)
+        pthread_rwlock_unlock(&self->filling->dictionary_lock);
+}
+
+static bool store_cell(writer *self, const cell *next) {
+    akin_column_memory *memory = &self->state->column->memory;
+    const uint64_t key = next->key;
+    count_key(self->state, key, next->value.kind, 1);
     if (next->ends_row && !self->row_keys)
-        return store_row(self->state, next->slot, (akin_slot_keys){&key, 1});
-    const uint64_t first[] = {0, key}; /* The list's length will take the place of the 0. */
-    akin_column_array *lists = &column->lists;
-    if (!(self->row_keys++ ? akin_column_append(lists, &key, sizeof key, &column->memory)
-                           : akin_column_append(lists, first, sizeof first, &column->memory)))
+        return self->filling ? key == AKIN_MISSING_KEY || fill_key(self->filling, next->slot, key)
+                             : change_row(self->state, next->slot, (akin_slot_keys){&key, 1});
+    /* The list's length will take the place of the 0. */
+    if ((!self->row_keys++ && !akin_column_append_key(self->lists, 0, memory)) ||
+        !akin_column_append_key(self->lists, key, memory))
         return false;
     if (!next->ends_row)
         return true;
-    uint64_t *keys = (uint64_t *)lists->items + lists->size / sizeof key - self->row_keys;
-    keys[-1] = self->row_keys;
+    const size_t count = self->row_keys;
+    uint64_t *keys = (uint64_t *)self->lists->items + self->lists->size / sizeof key - count;
     self->row_keys = 0;
-    return store_row(self->state, next->slot, (akin_slot_keys){keys, keys[-1]});
+    keys[-1] = count;
+    if (!self->filling)
+        return change_row(self->state, next->slot, (akin_slot_keys){keys, count});
+    keys[-1] |= (uint64_t)next->slot << 32; /* The slot gets its key once the list has its place. */
+    self->state->lists++;
+    self->longest_list = akin_max(self->longest_list, count);
+    return true;
 }
 
-/* A row's keys must lie together, so the lock is kept while one is unfinished. */
 static bool flush(writer *self) {
-    if (self->lock && !self->row_keys)
-        pthread_mutex_lock(self->lock);
-    self->state->column->has_compounds |= self->has_compounds;
-    bool fits = true;
-    for (size_t i = 0; fits && i < self->count; i++)
-        fits = store_cell(self, &self->cells[i]);
-    self->count = 0;
-    if (self->lock && (!self->row_keys || !fits))
-        pthread_mutex_unlock(self->lock);
+    if (self->filling) /* Several threads can find entries at once, but only one can add any. */
+        look_up(self, false);
+    look_up(self, true);
+    bool fits = !self->lookup_count;
+    for (cell *next = self->cells; fits && next < self->cells + self->count; next++) {
+        if (next->repeats)
+            next->key = next[-1].key;
+        fits = store_cell(self, next);
+    }
+    self->count = self->lookup_count = 0;
     return fits;
 }
 
 /* Returns NULL if the column is too large. */
 static cell *add_cell(writer *self, uint32_t slot, uint64_t key) {
-    if (self->count == AKIN_COUNT(self->cells) && !flush(self))
+    if (self->count == CELLS && !flush(self))
         return NULL;
     cell *added = &self->cells[self->count++];
     *added = (cell){.key = key, .slot = slot};
     return added;
+}
+
+/* Rows that were added together often have the same value, which is then looked up only once. */
+static void ask_for_entry(writer *self, cell *last) {
+    const uint32_t hash = akin_dictionary_hash(&self->state->column->dictionary, &last->value);
+    last->repeats = self->lookup_count && self->lookups[self->lookup_count - 1].hash == hash &&
+                    akin_dictionary_are_equal(&last[-1].value, &last->value);
+    if (!last->repeats)
+        self->lookups[self->lookup_count++] = (lookup){(uint32_t)(last - self->cells), hash};
 }
 
 static bool read_row(writer *self, const akin_datum *path, const akin_row *row) {
@@ -272,9 +360,8 @@ static bool read_row(writer *self, const akin_datum *path, const akin_row *row) 
         /* Two ids for the same instant are different rows. */
         last->value =
             value.kind != AKIN_TEXT || akin_path_is_id(path) ? value : akin_as_instant(&value);
-        last->needs_entry = !akin_key_of(&last->value, &last->key);
-        if (last->needs_entry)
-            last->key = akin_dictionary_hash(&self->state->column->dictionary, &last->value);
+        if (!akin_key_of(&last->value, &last->key))
+            ask_for_entry(self, last);
     }
     const bool is_missing = akin_walk_is_missing(&walk);
     if (outcome == AKIN_WALK_PAUSED ||
@@ -286,69 +373,112 @@ static bool read_row(writer *self, const akin_datum *path, const akin_row *row) 
     return last->ends_row = true;
 }
 
-bool akin_column_fill(akin_column_state *state, const akin_row *rows, size_t count,
-                      pthread_mutex_t *lock) {
-    enum { AHEAD = 16, CACHE_LINE = 64 };
-    const akin_datum path = state->column->path;
+/* Moving a large array would hold up all threads, so it grows at once to what the whole column
+ * seems to need. */
+static bool grow_lists(akin_column_filling *filling, size_t bytes) {
+    akin_column *column = filling->state->column;
+    const size_t used = column->memory.bytes, needed = column->lists.size + bytes;
+    const size_t room = column->memory.most - akin_min(used, column->memory.most);
+    const size_t guess = akin_max(bytes * filling->parts / 3 * 4, needed / 2);
+    return needed <= column->lists.capacity ||
+           akin_column_resize(&column->lists, needed + akin_min(guess, room / 2), &column->memory);
+}
+
+/* Moves a writer's private lists to the column. */
+static bool move_lists(writer *self) {
+    const size_t bytes = self->lists->size;
+    if (!bytes)
+        return true;
+    pthread_rwlock_t *lock = &self->filling->lists_lock;
+    akin_column_array *lists = &self->state->column->lists;
+    take_lock(lock, false);
+    size_t start = __atomic_load_n(&lists->size, __ATOMIC_RELAXED);
+    bool fits;
+    while ((fits = start + bytes <= lists->capacity) &&
+           !__atomic_compare_exchange_n(&lists->size, &start, start + bytes, false,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    }
+    if (!fits) {
+        pthread_rwlock_unlock(lock);
+        take_lock(lock, true);
+        fits = grow_lists(self->filling, bytes);
+        start = lists->size;
+        lists->size += fits ? bytes : 0;
+    }
+    uint64_t *keys = lists->items;
+    if (fits)
+        memcpy(keys + start / sizeof *keys, self->lists->items, bytes);
+    for (size_t i = start / sizeof *keys; fits && i < (start + bytes) / sizeof *keys;
+         i += keys[i] + 1) {
+        fits = fill_key(self->filling, (uint32_t)(keys[i] >> 32), AKIN_FIRST_LIST_KEY + i);
+        keys[i] &= UINT32_MAX;
+    }
+    pthread_rwlock_unlock(lock);
+    self->lists->size = 0;
+    return fits;
+}
+
+static void add_counts(const writer *self) {
+    akin_column_state *state = self->filling->state;
+    pthread_mutex_lock(&self->filling->counts_lock);
+    state->values += self->state->values;
+    state->numbers += self->state->numbers;
+    state->instants += self->state->instants;
+    state->texts += self->state->texts;
+    state->column->has_compounds |= self->has_compounds;
+    note_lists(state, self->state->lists, akin_max(self->longest_list, 1));
+    pthread_mutex_unlock(&self->filling->counts_lock);
+}
+
+/* Each block that a thread allocates makes its heap grow, with a system call that stops the page
+ * faults of all other threads. So the blocks are allocated first, and take memory once written. */
+bool akin_column_begin_filling(akin_column_filling *filling, akin_column_state *state,
+                               size_t parts) {
+    void **spares = calloc(state->keys.block_count + 1, sizeof *spares);
+    for (size_t i = 0; spares && i < state->keys.block_count; i++)
+        spares[i] = malloc(sizeof(block));
+    *filling = (akin_column_filling){state,
+                                     parts,
+                                     spares,
+                                     PTHREAD_RWLOCK_INITIALIZER,
+                                     PTHREAD_RWLOCK_INITIALIZER,
+                                     PTHREAD_MUTEX_INITIALIZER};
+    return spares != NULL;
+}
+
+void akin_column_end_filling(akin_column_filling *filling) {
+    for (size_t i = 0; i < filling->state->keys.block_count; i++)
+        free(filling->spares[i]);
+    free(filling->spares);
+}
+
+bool akin_column_fill(akin_column_filling *filling, const akin_row *rows, size_t count) {
+    enum { AHEAD = 12, BYTES_AHEAD = 160 };
+    akin_column *column = filling->state->column;
+    const akin_datum path = column->path;
+    akin_column_state own = {.keys = filling->state->keys, .column = column};
+    akin_column_array lists = {0};
     writer self;
-    begin_writer(&self, state, lock, AKIN_UNLIMITED_QUOTA);
-    for (size_t i = 0; i < count; i++) {
-        if (i + AHEAD < count && rows[i + AHEAD].record) {
-            __builtin_prefetch(rows[i + AHEAD].record);
-            __builtin_prefetch((const char *)rows[i + AHEAD].record + CACHE_LINE);
-        }
-        /* Flushing between rows lets other threads have the lock. */
-        if (!read_row(&self, &path, &rows[i]) ||
-            (self.count > AKIN_COUNT(self.cells) * 3 / 4 && !flush(&self)))
-            return false;
+    begin_writer(&self, &own, &lists, filling, AKIN_UNLIMITED_QUOTA);
+    bool fits = true;
+    for (size_t i = 0; fits && i < count; i++) {
+        if (i + AHEAD < count)
+            akin_prefetch(rows[i + AHEAD].record, BYTES_AHEAD);
+        fits = read_row(&self, &path, &rows[i]) &&
+               ((lists.size < AKIN_MIB && i + 1 < count) || (flush(&self) && move_lists(&self)));
     }
-    return flush(&self);
+    akin_column_give_back(&column->memory, lists.items, lists.capacity);
+    add_counts(&self);
+    return fits;
 }
 
-static inline void post(akin_postings *postings, bool places, uint64_t key, uint32_t slot) {
-    if (places)
-        akin_postings_place(postings, key, slot);
-    else
-        akin_postings_count(postings, key);
-}
-
-/* Takes the slots of a block in the order in which their keys lie. */
-static void post_all(const akin_column_state *state, bool places) {
-    akin_column *column = state->column;
-    for (size_t i = 0; i < state->keys.block_count; i++) {
-        for (uint32_t j = 0; blocks_of(state)[i] != &all_missing && j < AKIN_BLOCK_KEYS; j++) {
-            const uint32_t slot =
-                (uint32_t)i * AKIN_BLOCK_KEYS + j % AKIN_BLOCK_WORDS * 32 + j / AKIN_BLOCK_WORDS;
-            const akin_slot_keys row = akin_column_keys(state, slot);
-            for (const uint64_t *key = row.keys; key < row.keys + row.count; key++)
-                if (*key)
-                    post(&column->postings, places, *key, slot);
-            if (posts_several_key(column, row))
-                post(&column->postings, places, AKIN_SEVERAL_KEY, slot);
-        }
-    }
-}
-
-static bool make_postings(const akin_column_state *state) {
-    akin_column *column = state->column;
-    if (!akin_postings_begin(&column->postings, state->values,
-                             state->keys.block_count * AKIN_BLOCK_KEYS, &column->memory))
-        return false;
-    post_all(state, false);
-    if (!akin_postings_lay_out(&column->postings, &column->memory))
-        return false;
-    post_all(state, true);
-    return true;
-}
-
-bool akin_column_finish(akin_column_state *state, size_t rows, bool with_postings) {
+bool akin_column_finish(akin_column_state *state, size_t rows) {
     akin_column *column = state->column;
     akin_column_memory *memory = &column->memory;
     column->built_rows = rows;
     return memory->is_on_loop =
                akin_dictionary_leave_headroom(&column->dictionary, memory) &&
-               akin_column_resize(&column->lists, akin_with_headroom(column->lists.size), memory) &&
-               (!(with_postings || state->lists) || make_postings(state));
+               akin_column_resize(&column->lists, akin_with_headroom(column->lists.size), memory);
 }
 
 bool akin_column_change(akin_column_state **state, size_t slots, const akin_row *old,
@@ -364,13 +494,14 @@ bool akin_column_change(akin_column_state **state, size_t slots, const akin_row 
         const akin_slot_keys keys = akin_column_keys(*state, old->slot);
         if ((*quota -= (akin_quota)keys.count) < 0)
             return false;
-        count_keys(*state, keys, SIZE_MAX);
+        subtract_keys(*state, keys);
     }
     if (!row)
         return true;
     writer self;
-    begin_writer(&self, *state, NULL, *quota);
+    begin_writer(&self, *state, &(*state)->column->lists, NULL, *quota);
     bool fits = read_row(&self, &(*state)->column->path, row) && flush(&self);
+    (*state)->column->has_compounds |= self.has_compounds;
     *quota = self.quota;
     return fits;
 }

@@ -9,7 +9,7 @@
  * simply goes on without it, and the next filter builds it anew. That also clears out what deleted
  * rows have left in it.
  *
- * Workers fill a new column. From then on it belongs to the event loop.
+ * Several threads fill a new column. From then on it belongs to the event loop.
  *
  * Columns in the order of ordinals could share the views' pages, but a mask is in the order of
  * slots, and the back ends must be able to make one from a column as it lies. */
@@ -67,11 +67,24 @@ typedef struct {
  * it is finished. Returns NULL if there is no memory. */
 akin_column_state *akin_column_new(const akin_datum *path, size_t slots, uint64_t seed,
                                    akin_budget *budget, size_t most, akin_workers *workers);
-/* Workers call the first for all rows, perhaps several at once with the same lock, and then one of
- * them calls the second. Both return false if the column is too large. */
-bool akin_column_fill(akin_column_state *state, const akin_row *rows, size_t count,
-                      pthread_mutex_t *lock);
-bool akin_column_finish(akin_column_state *state, size_t rows, bool with_postings);
+
+/* What the threads that fill a new column share. */
+typedef struct {
+    akin_column_state *state;
+    size_t parts;  /* How many times akin_column_fill will be called. */
+    void **spares; /* Memory for each block that has no key yet. Any of these may be NULL. */
+    pthread_rwlock_t dictionary_lock, lists_lock;
+    pthread_mutex_t counts_lock;
+} akin_column_filling;
+
+/* One thread begins and ends, and in between several fill the column with all rows. Then one gives
+ * it any postings (inversion.h), and finishes it. These return false if there is no room. A filling
+ * that has begun must be ended. */
+bool akin_column_begin_filling(akin_column_filling *filling, akin_column_state *state,
+                               size_t parts);
+bool akin_column_fill(akin_column_filling *filling, const akin_row *rows, size_t count);
+void akin_column_end_filling(akin_column_filling *filling);
+bool akin_column_finish(akin_column_state *state, size_t rows);
 
 /* Replaces the row `old` with `row`; either may be NULL. A shared state is first replaced with a
  * copy, which covers so many slots. If this returns false, the caller must release the state. */
@@ -98,4 +111,9 @@ static inline akin_slot_keys akin_column_keys(const akin_column_state *state, ui
         return (akin_slot_keys){key, 1};
     const uint64_t *list = (uint64_t *)state->column->lists.items + (*key - AKIN_FIRST_LIST_KEY);
     return (akin_slot_keys){list + 1, *list};
+}
+
+/* Returns whether a row is among the postings of AKIN_SEVERAL_KEY. */
+static inline bool akin_posts_several_key(const akin_column *column, akin_slot_keys row) {
+    return row.count > 1 && !column->has_many_lists;
 }

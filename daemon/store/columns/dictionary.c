@@ -27,7 +27,7 @@ akin_datum akin_dictionary_value(const akin_dictionary *dictionary, uint64_t key
 }
 
 /* For a short text, a call of memcmp would take longer than all the rest of a lookup. */
-static bool are_equal(const akin_datum *a, const akin_datum *b) {
+bool akin_dictionary_are_equal(const akin_datum *a, const akin_datum *b) {
     enum { SHORT = 16 };
     if (a->kind != AKIN_TEXT || b->kind != AKIN_TEXT || a->size != b->size || a->size > SHORT)
         return akin_datum_compare(a, b) == 0;
@@ -51,7 +51,7 @@ uint64_t akin_dictionary_find(const akin_dictionary *dictionary, const akin_datu
         if (at->hash != hash)
             continue;
         const akin_datum entry = akin_dictionary_value(dictionary, at->key);
-        if (are_equal(&entry, value))
+        if (akin_dictionary_are_equal(&entry, value))
             return at->key;
     }
     return AKIN_UNUSED_KEY;

@@ -27,6 +27,9 @@ uint64_t akin_dictionary_add(akin_dictionary *dictionary, const akin_datum *valu
 /* The value is valid until the next entry is added. */
 akin_datum akin_dictionary_value(const akin_dictionary *dictionary, uint64_t key);
 
+/* Returns whether two values would share an entry. */
+bool akin_dictionary_are_equal(const akin_datum *a, const akin_datum *b);
+
 bool akin_dictionary_leave_headroom(akin_dictionary *dictionary, akin_column_memory *memory);
 /* Does not change the count of memory. */
 void akin_dictionary_destroy(akin_dictionary *dictionary);

@@ -25,20 +25,67 @@ bool akin_postings_begin(akin_postings *postings, size_t keys, size_t slot_end,
     return postings->buckets && postings->changed;
 }
 
-bool akin_postings_lay_out(akin_postings *postings, akin_column_memory *memory) {
-    if (postings->count > UINT32_MAX)
-        return false;
-    uint32_t first = 0;
-    for (size_t i = 0; i < bucket_count(postings); i++) {
-        postings->buckets[i].first = first;
-        first += postings->buckets[i].count;
-        postings->buckets[i].count = 0;
+void akin_postings_count(akin_postings *postings, uint64_t key, uint32_t count) {
+    akin_posting_bucket *bucket = akin_postings_group(postings, key);
+    for (size_t i = 1;; i++, bucket++) {
+        uint64_t found = __atomic_load_n(&bucket->key, __ATOMIC_RELAXED);
+        if ((!found && __atomic_compare_exchange_n(&bucket->key, &found, key, false,
+                                                   __ATOMIC_RELAXED, __ATOMIC_RELAXED)) ||
+            found == key)
+            break;
+        if (i == AKIN_BUCKETS_IN_A_GROUP) {
+            __atomic_store_n(&bucket->key, AKIN_UNUSED_KEY, __ATOMIC_RELAXED);
+            break;
+        }
     }
+    __atomic_fetch_add(&bucket->count, count, __ATOMIC_RELAXED);
+}
+
+/* Such a bucket's bitmap takes at most twice the room of its slots. */
+static bool is_common(const akin_postings *self, const akin_posting_bucket *bucket) {
+    return bucket->count >= self->slot_end / 64 && bucket->key != AKIN_UNUSED_KEY;
+}
+
+/* A bucket's `first` starts at its end, and comes down as room is reserved. */
+bool akin_postings_lay_out(akin_postings *postings, bool with_bitmaps, akin_column_memory *memory) {
+    uint32_t count = 0;
+    for (size_t i = 0; i < bucket_count(postings); i++) {
+        akin_posting_bucket *bucket = &postings->buckets[i];
+        bucket->first = count += bucket->count;
+        if (with_bitmaps && is_common(postings, bucket) &&
+            postings->bitmap_count < AKIN_MOST_BITMAPS)
+            postings->bitmap_keys[postings->bitmap_count++] = bucket->key;
+    }
+    postings->count = count;
     const size_t room = room_for(postings->count, postings->slot_end);
     const size_t later = akin_with_headroom(room) - room;
     postings->slots = akin_column_take(memory, (postings->count + 1) * sizeof(uint32_t));
-    return postings->slots &&
+    postings->bitmaps =
+        akin_column_take(memory, postings->bitmap_count * postings->slot_end / 8 + 1);
+    return postings->slots && postings->bitmaps &&
            akin_column_resize(&postings->later, later * sizeof(akin_later_posting), memory);
+}
+
+uint32_t akin_postings_reserve(akin_postings *postings, uint64_t key, uint32_t count) {
+    return __atomic_sub_fetch(&akin_postings_bucket(postings, key)->first, count, __ATOMIC_RELAXED);
+}
+
+static uint64_t *bitmap_at(const akin_postings *self, size_t index) {
+    return self->bitmaps + index * (self->slot_end / 64);
+}
+
+void akin_postings_draw_bitmap(const akin_postings *postings, size_t index) {
+    const akin_posting_list list = akin_postings_find(postings, postings->bitmap_keys[index]);
+    uint64_t *words = bitmap_at(postings, index);
+    for (const uint32_t *slot = list.at; slot < list.end; slot++)
+        words[*slot / 64] |= (uint64_t)1 << *slot % 64;
+}
+
+static const uint64_t *find_bitmap(const akin_postings *self, uint64_t key) {
+    for (size_t i = 0; i < self->bitmap_count; i++)
+        if (self->bitmap_keys[i] == key)
+            return bitmap_at(self, i);
+    return NULL;
 }
 
 void akin_postings_note_change(akin_postings *postings, uint32_t slot) {
@@ -69,14 +116,19 @@ akin_posting_list akin_postings_find(const akin_postings *postings, uint64_t key
     const akin_posting_bucket *bucket = akin_postings_bucket(postings, key);
     const uint32_t *first = postings->slots + bucket->first;
     const size_t count = bucket->key == key || bucket->key == AKIN_UNUSED_KEY ? bucket->count : 0;
-    return (akin_posting_list){postings,           first,
-                               first + count,      bucket->newest,
-                               bucket->key == key, count + bucket->later_count};
+    return (akin_posting_list){postings,
+                               first,
+                               first + count,
+                               bucket->newest,
+                               bucket->key == key,
+                               count + bucket->later_count,
+                               is_common(postings, bucket) ? find_bitmap(postings, key) : NULL};
 }
 
 void akin_postings_destroy(akin_postings *postings) {
     free(postings->buckets);
     free(postings->slots);
     free(postings->changed);
+    free(postings->bitmaps);
     free(postings->later.items);
 }

@@ -1,7 +1,9 @@
 /* Postings find the slots that have a key. They are sorted once into buckets by the key's hash, and
  * what is written later is chained to those. Nothing is ever taken out, so one set of postings
  * serves every state of a column, and a failed write needs no undoing. In return a slot that they
- * give may come twice, may be dead, and unless it is certain must be confirmed by its keys. */
+ * give may come twice, may be dead, and unless it is certain must be confirmed by its keys.
+ *
+ * The sorted slots of a common key may also be kept as a bitmap, which is far quicker to read. */
 #pragma once
 
 #include "daemon/store/columns/array.h"
@@ -17,6 +19,8 @@ typedef struct {
     uint32_t slot, next;
 } akin_later_posting;
 
+enum { AKIN_MOST_BITMAPS = 64 };
+
 typedef struct {
     akin_posting_bucket *buckets; /* NULL if the postings have not been made. */
     size_t group_count;
@@ -25,12 +29,20 @@ typedef struct {
     uint64_t *changed; /* A bit for each slot below slot_end that has had other keys since. */
     bool has_changes;  /* Whether any of those may be set. */
     akin_column_array later;
+    size_t bitmap_count;
+    uint64_t *bitmaps; /* Each has a bit for each slot below slot_end. */
+    uint64_t bitmap_keys[AKIN_MOST_BITMAPS];
 } akin_postings;
 
-/* To make postings, begin, count every key, lay them out, and then place the same keys. */
+/* To make postings, begin, count every key, lay them out, reserve room for the same keys and write
+ * their slots there, and draw each bitmap. Several threads may count, reserve or draw at once. */
 bool akin_postings_begin(akin_postings *postings, size_t keys, size_t slot_end,
                          akin_column_memory *memory);
-bool akin_postings_lay_out(akin_postings *postings, akin_column_memory *memory);
+void akin_postings_count(akin_postings *postings, uint64_t key, uint32_t count);
+bool akin_postings_lay_out(akin_postings *postings, bool with_bitmaps, akin_column_memory *memory);
+/* Returns an index into `slots`. */
+uint32_t akin_postings_reserve(akin_postings *postings, uint64_t key, uint32_t count);
+void akin_postings_draw_bitmap(const akin_postings *postings, size_t index);
 
 enum { AKIN_BUCKETS_IN_A_GROUP = 4 };
 
@@ -49,17 +61,6 @@ static inline akin_posting_bucket *akin_postings_bucket(const akin_postings *pos
     return bucket;
 }
 
-static inline void akin_postings_count(akin_postings *postings, uint64_t key) {
-    akin_posting_bucket *bucket = akin_postings_bucket(postings, key);
-    bucket->key = !bucket->count++ || bucket->key == key ? key : AKIN_UNUSED_KEY;
-    postings->count++;
-}
-
-static inline void akin_postings_place(akin_postings *postings, uint64_t key, uint32_t slot) {
-    akin_posting_bucket *bucket = akin_postings_bucket(postings, key);
-    postings->slots[bucket->first + bucket->count++] = slot;
-}
-
 /* When a slot's keys change later, call the first, and then the second for each new key. */
 void akin_postings_note_change(akin_postings *postings, uint32_t slot);
 bool akin_postings_add(akin_postings *postings, uint64_t key, uint32_t slot,
@@ -75,7 +76,8 @@ typedef struct {
     const uint32_t *at, *end;
     uint32_t later;
     bool is_pure;
-    size_t count; /* Of all the slots that it gives. */
+    size_t count;           /* Of all the slots that it gives. */
+    const uint64_t *bitmap; /* NULL, or the slots from `at` to `end` as they were at first. */
 } akin_posting_list;
 
 akin_posting_list akin_postings_find(const akin_postings *postings, uint64_t key);

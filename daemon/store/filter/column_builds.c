@@ -1,18 +1,15 @@
 #include "daemon/store/filter/column_builds.h"
 
+#include "daemon/store/columns/inversion.h"
+#include "daemon/util/host.h"
+
 #include <stdlib.h>
 #include <xxhash.h>
 
-enum { PAGES_FOR_A_LANE = 16, DIFFERENCES_IN_A_STEP = 2048, CHANGE_COST = 8 };
+enum { PAGES_FOR_A_THREAD = 16, MOST_THREADS = 8, DIFFERENCES_IN_A_STEP = 2048, CHANGE_COST = 8 };
 #define SECONDS_TO_RETRY 10.0
 
-/* Tasks of one name run one at a time, so all builds together leave a worker to other requests. */
-static const char *const lane_names[] = {"column 1", "column 2", "column 3"};
-
-typedef struct {
-    akin_task task;
-    struct akin_column_build *build;
-} lane;
+static const akin_pool_kind building_pool = {"akin-column", "the number of processors", 0.001};
 
 typedef struct akin_column_build {
     LIST_ENTRY(akin_column_build) link;
@@ -23,11 +20,9 @@ typedef struct akin_column_build {
     akin_column_state *state;
     akin_view *view; /* The one that `state` is for. */
 
-    lane lanes[AKIN_COUNT(lane_names)];
-    size_t lanes_away;
-    atomic_size_t lanes_filling, next_page;
-    atomic_bool is_too_large;
-    pthread_mutex_t lock;
+    akin_task task;
+    akin_column_filling filling;
+    atomic_bool has_failed;
 
     akin_view *next; /* The view to which `state` is being carried, or NULL. */
     akin_view_diff diff;
@@ -72,7 +67,7 @@ static void give_to_view(build *self) {
 static void end(build *self) {
     akin_collection *collection = self->collection;
     wake_waiters(collection);
-    if (self->is_too_large)
+    if (self->has_failed)
         *retry_time(collection, &self->path) = akin_now() + SECONDS_TO_RETRY;
     akin_column_release(self->state);
     akin_view_release(self->view);
@@ -130,25 +125,45 @@ static bool catch_up(akin_loop_task *loop_task) {
     return true;
 }
 
+static void fill_page(const void *context, size_t index) {
+    build *self = (build *)context;
+    const akin_page *page = self->view->pages[index];
+    if (!self->has_failed && !akin_column_fill(&self->filling, page->rows, page->count))
+        self->has_failed = true;
+}
+
+/* Where there are enough processors, two are left to the loop and the engine. */
+static size_t threads_for(const akin_view *view) {
+    const size_t processors = akin_host_processors();
+    const size_t spare = processors > 4 ? processors - 2 : akin_min(processors, 3);
+    return akin_min(akin_min(spare, MOST_THREADS), 1 + view->page_count / PAGES_FOR_A_THREAD);
+}
+
+static bool make_column(build *self, akin_pool *pool) {
+    akin_column_state *state = self->state;
+    if (!akin_column_begin_filling(&self->filling, state, self->view->page_count))
+        return false;
+    akin_pool_run(pool, self->view->page_count, fill_page, self);
+    akin_column_end_filling(&self->filling);
+    return !self->has_failed &&
+           (!(self->with_postings || state->lists) || akin_column_invert(state, pool)) &&
+           akin_column_finish(state, self->view->live->rows);
+}
+
+/* Builds are rare, so each starts its own threads. */
 static akin_status fill(akin_task *task, akin_error *err) {
-    (void)err;
-    build *self = AKIN_CONTAINER(task, lane, task)->build;
-    const akin_view *view = self->view;
-    for (size_t i; !self->is_too_large && (i = self->next_page++) < view->page_count;)
-        if (!akin_column_fill(self->state, view->pages[i]->rows, view->pages[i]->count,
-                              &self->lock))
-            self->is_too_large = true;
-    if (--self->lanes_filling == 0 && !self->is_too_large)
-        self->is_too_large =
-            !akin_column_finish(self->state, view->live->rows, self->with_postings);
+    build *self = AKIN_CONTAINER(task, build, task);
+    akin_pool *pool;
+    AKIN_TRY(akin_pool_new(&building_pool, threads_for(self->view), &pool, err));
+    self->has_failed = !make_column(self, pool);
+    akin_pool_free(pool);
     return AKIN_OK;
 }
 
 static void filled(akin_task *task) {
-    build *self = AKIN_CONTAINER(task, lane, task)->build;
-    if (--self->lanes_away)
-        return;
-    if (self->is_too_large) {
+    build *self = AKIN_CONTAINER(task, build, task);
+    self->has_failed = self->has_failed || task->error.status != AKIN_OK;
+    if (self->has_failed) {
         end(self);
         return;
     }
@@ -171,21 +186,15 @@ void akin_column_build(akin_collection *collection, akin_view *view, const akin_
         akin_column_release(state);
         return;
     }
-    const size_t lanes = akin_min(AKIN_COUNT(lane_names), 1 + view->page_count / PAGES_FOR_A_LANE);
     *self = (build){.collection = akin_collection_hold(collection),
                     .path = *path,
                     .with_postings = with_postings,
                     .state = state,
-                    .view = view,
-                    .lanes_away = lanes,
-                    .lanes_filling = lanes,
-                    .lock = PTHREAD_MUTEX_INITIALIZER};
+                    .view = view};
     self->path.bytes = memcpy(self->path_bytes, path->bytes, path->size);
     view->references++;
     LIST_INSERT_HEAD(&builds->running, self, link);
     builds->count++;
-    for (size_t i = 0; i < lanes; i++) {
-        self->lanes[i].build = self;
-        akin_workers_submit(resources->workers, lane_names[i], &self->lanes[i].task, fill, filled);
-    }
+    /* Tasks of one name run one at a time, so builds leave the other workers to other requests. */
+    akin_workers_submit(resources->workers, "building columns", &self->task, fill, filled);
 }

@@ -1,4 +1,4 @@
-/* Builds a collection's columns. Workers fill a column from one view. The loop then carries it from
+/* Builds a collection's columns. Threads fill a column from one view. The loop then carries it from
  * view to view through the writes that have come meanwhile, until the newest has it. From there on
  * each draft inherits it. */
 #pragma once

@@ -4,6 +4,7 @@
 #include "daemon/store/filter/dialect.h"
 #include "daemon/store/filter/match.h"
 #include "daemon/util/free_list.h"
+#include "daemon/util/prefetch.h"
 
 #include <stdlib.h>
 
@@ -11,6 +12,7 @@ enum {
     LONGEST_PATH = 1024,
     MOST_ENTRIES = 1 << 16, /* For more, the matcher's threads are quicker than the dictionary. */
     LOOKUP_COST = 8,
+    MANY_SLOTS = 16, /* To test so many one by one takes as long as to test a whole word. */
 };
 
 static bool joins(const akin_predicate_node *node) {
@@ -238,7 +240,11 @@ static akin_status find_points(akin_column_plan *self, size_t index, akin_error 
             continue;
         *place = key;
         test->point_count++;
-        test->cover += test->is_exact ? akin_postings_find(&column->postings, key).count : 0;
+        if (!test->is_exact)
+            continue;
+        const akin_posting_list list = akin_postings_find(&column->postings, key);
+        test->cover += list.count;
+        test->bitmap = test->point_count == 1 ? list.bitmap : NULL;
     }
     return AKIN_OK;
 }
@@ -281,14 +287,41 @@ akin_status akin_column_plan_translate(akin_column_plan *plan, akin_error *err) 
     return AKIN_OK;
 }
 
+/* Tests all 64 slots of a word, none of which may have several keys. */
+static uint64_t test_word(const akin_column_test *test, size_t word) {
+    const uint32_t first = (uint32_t)(64 * word);
+    const uint64_t *keys =
+        &test->state->keys.blocks[first / AKIN_BLOCK_KEYS][akin_key_index(first)];
+    const uint64_t low = test->low, span = test->high - low;
+    /* A processor does not foresee these strides, so each word fetches a part of the next block. */
+    const size_t next = first / AKIN_BLOCK_KEYS + 1;
+    if (next < test->state->keys.block_count)
+        akin_prefetch(test->state->keys.blocks[next] + first % AKIN_BLOCK_KEYS, 64 * sizeof *keys);
+    uint64_t lower = 0, upper = 0;
+    for (size_t bit = 32; bit--;) {
+        lower = 2 * lower + (keys[bit * AKIN_BLOCK_WORDS] - low <= span);
+        upper = 2 * upper + (keys[bit * AKIN_BLOCK_WORDS + 1] - low <= span);
+    }
+    return lower | upper << 32;
+}
+
 static uint64_t test_keys(akin_column_plan *self, const akin_column_test *test, size_t word,
                           uint64_t slots) {
     const uint64_t low = test->low, high = test->high;
     const bool has_table = test->point_count && test->points != test->own_places;
     const uint64_t point =
         test->point_count && !has_table ? test->points[0] | test->points[1] : AKIN_UNUSED_KEY;
+    const akin_postings *postings = &test->state->column->postings;
     uint64_t passing = 0;
     size_t cost = 0;
+    if (test->bitmap && word < postings->slot_end / 64) {
+        passing = slots & test->bitmap[word] & ~postings->changed[word];
+        slots &= postings->changed[word];
+    } else if ((slots & (slots - 1)) && __builtin_popcountll(slots) >= MANY_SLOTS && low <= high &&
+               !test->point_count && !test->state->lists) {
+        self->quota -= LOOKUP_COST + MANY_SLOTS;
+        return slots & test_word(test, word);
+    }
     for (; slots; slots &= slots - 1) {
         const unsigned bit = (unsigned)__builtin_ctzll(slots);
         const akin_slot_keys row = akin_column_keys(test->state, (uint32_t)(64 * word + bit));

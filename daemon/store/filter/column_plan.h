@@ -23,6 +23,7 @@ typedef struct {
     size_t point_count, place_count;
     size_t sources; /* The operands, or entries of the dictionary, that may give points. */
     uint64_t own_places[2];
+    const uint64_t *bitmap; /* Of the postings, if the test asks only for one key that has any. */
 
     /* A node's cover is a set of postings that has all its rows. This is their size. */
     size_t cover;

@@ -170,10 +170,42 @@ static void read_certain_postings(akin_column_scan *self) {
     self->plan->quota -= at - first;
 }
 
+/* The same for a common key, a word at a time. */
+static void read_bitmap(akin_column_scan *self) {
+    enum { WORDS_AT_ONCE = 64 };
+    const akin_column_test *test = &self->plan->tests[self->cover.root];
+    const akin_postings *postings = self->postings.postings;
+    const uint64_t *rows = rows_left(self)->words, *bitmap = self->postings.bitmap;
+    const uint64_t *changed = postings->changed;
+    const uint64_t doubted = test->is_exact ? 0 : UINT64_MAX,
+                   certain = test->negated ? 0 : ~doubted;
+    const size_t words = akin_min(akin_mask_words(self->narrowed), postings->slot_end / 64);
+    const size_t end = akin_min(
+        self->place + (self->plan->row_keys < STEP_QUOTA / 1024 ? WORDS_AT_ONCE : 1), words);
+    uint64_t *out = self->narrowed->words;
+    for (size_t i = self->place; i < end; i++) {
+        const uint64_t slots = bitmap[i] & rows[i], unsure = slots & (changed[i] | doubted);
+        out[i] = (out[i] & ~slots) | ((slots ^ unsure) & certain);
+        if (unsure)
+            out[i] |= akin_column_plan_test(self->plan, self->cover.root, i, unsure, SIZE_MAX);
+    }
+    self->plan->quota -= (akin_quota)(end - self->place);
+    self->place = end;
+    if (end < words)
+        return;
+    self->place = 0;
+    self->postings.at = self->postings.end;
+    self->postings.bitmap = NULL;
+}
+
 static void read_postings(akin_column_scan *self) {
     const akin_mask *rows = rows_left(self);
     uint32_t slot;
     for (bool is_certain; self->plan->quota-- > 0;) {
+        if (self->postings.bitmap && self->plan->row_keys < STEP_QUOTA / 64) {
+            read_bitmap(self);
+            continue;
+        }
         read_certain_postings(self);
         if (akin_posting_next(&self->postings, &slot, &is_certain)) {
             if (has_slot(rows, slot))
