@@ -30,7 +30,7 @@ static void prefetch_postings(const akin_column *column, const akin_datum *const
                               size_t count) {
     const akin_dictionary *dictionary = &column->dictionary;
     uint64_t keys[AKIN_FILTERS_PREFETCHED];
-    uint32_t hashes[AKIN_FILTERS_PREFETCHED];
+    uint32_t hashes[AKIN_FILTERS_PREFETCHED] = {0};
     for (size_t i = 0; i < count; i++) {
         if (akin_key_of(values[i], &keys[i]))
             continue;
