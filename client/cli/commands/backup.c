@@ -80,6 +80,7 @@ static akin_status make_plan(akin_client *client, const cli_args *args, bool is_
     if (args->operand_count != 2) /* One name alone cannot be confused with another. */
         AKIN_TRY(akin_list_serials(client, &out->listed, err));
     size_t listed = akin_value_count(out->listed);
+    out->count = 0;
     out->entries = calloc(listed + args->operand_count, sizeof *out->entries);
     if (!out->entries)
         return akin_fail(err, AKIN_EXHAUSTED, "no memory for the list of collections");
@@ -131,35 +132,35 @@ static akin_status remove_outdated(const akin_folder *folder, const plan *old, c
 }
 
 static akin_status back_up_planned(akin_client *client, const akin_folder *folder,
-                                   const cli_args *args, akin_error *err) {
-    CLI_SCOPED(plan_free) plan old = {0};
+                                   const cli_args *args, plan *old, plan *now, akin_error *err) {
     for (int round = 0;; round++) {
-        CLI_SCOPED(plan_free) plan now = {0};
-        AKIN_TRY(make_plan(client, args, !round, &now, err));
-        if (round && !lacks_any(folder, &old, &now))
+        AKIN_TRY(make_plan(client, args, !round, now, err));
+        if (round && !lacks_any(folder, old, now))
             return AKIN_OK;
         if (round == MOST_ROUNDS)
             return akin_fail(err, AKIN_CANCELLED,
                              "collections kept being renamed or replaced during the backup, which "
                              "therefore lacks some; back up again, to a new folder");
-        AKIN_TRY(remove_outdated(folder, &old, &now, err));
-        size_t missed = 0;
-        for (const entry *each = now.entries; each < now.entries + now.count; each++) {
+        AKIN_TRY(remove_outdated(folder, old, now, err));
+        bool has_missed = false;
+        for (size_t i = 0; i < now->count; i++) {
+            const entry *each = &now->entries[i];
             if (round && is_copied(folder, each))
                 continue;
             akin_status status = back_up(client, folder, *each, args->given[CLI_JSON], err);
-            if (status != AKIN_OK && (status != AKIN_NOT_FOUND || !each->serial))
+            if (status == AKIN_OK)
+                continue;
+            if (status != AKIN_NOT_FOUND || !each->serial)
                 return status;
-            if (status != AKIN_OK)
-                fprintf(stderr, "Passed over %s, which has been dropped, renamed or replaced.\n",
-                        each->name);
-            missed += status != AKIN_OK;
+            fprintf(stderr, "Passed over %s, which has been dropped, renamed or replaced.\n",
+                    each->name);
+            has_missed = true;
         }
-        if (!missed)
+        if (!has_missed)
             return AKIN_OK;
-        plan spent = old;
-        old = now;
-        now = spent;
+        plan_free(old);
+        *old = *now;
+        *now = (plan){0};
     }
 }
 
@@ -189,7 +190,11 @@ static akin_status run(akin_client *client, const cli_args *args, akin_error *er
     CLI_SCOPED(akin_folder_close) akin_folder folder = opened;
     AKIN_TRY(check_empty(&folder, err));
     AKIN_TRY(akin_folder_mark(&folder, true, err));
-    AKIN_TRY(back_up_planned(client, &folder, args, err));
+    plan old = {0}, now = {0};
+    akin_status status = back_up_planned(client, &folder, args, &old, &now, err);
+    plan_free(&old);
+    plan_free(&now);
+    AKIN_TRY(status);
     if (args->operand_count == 1)
         AKIN_TRY(check_served(client, err));
     return akin_folder_mark(&folder, false, err);
