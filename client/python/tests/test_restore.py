@@ -355,3 +355,12 @@ def test_a_backup_that_gives_up_has_no_collection_twice(own, folder, monkeypatch
         own.backup_all(folder / "backup")
     assert (folder / "backup/unfinished-backup").exists()
     assert not (folder / "backup/b.akin").exists()
+
+
+@pytest.mark.parametrize("name", ["0", "1", "0.1"])
+def test_a_restore_may_take_the_name_of_its_own_temporary_file(own, folder, name):
+    own.add("rows", [1], "a")
+    own.backup("rows", folder / "rows.akin")
+    assert own.restore(folder / "rows.akin", to=name) == {name: 1}
+    own.add(name, [2], "b")
+    assert own.export(name).ids.tolist() == ["a", "b"]

@@ -45,6 +45,7 @@ struct akin_file {
     bool uses_wal;          /* The file is in WAL mode, as it is from its second transaction on. */
     bool unfinished;        /* It has had no commit, and still has its temporary name. */
     bool is_successor;      /* Its first commit replaces the file of its name. */
+    bool is_private;        /* Its folder needs no sync. */
     akin_file *predecessor; /* If it has started over: the file that a rollback brings back. */
     int writeback;          /* A second descriptor of an unfinished file, or -1. */
     size_t dirty_bytes;     /* Of the rows that have been put since the last writeback began. */

@@ -56,6 +56,9 @@ typedef struct {
 /* Creates an empty file under a temporary name. Its first commit renames it. */
 akin_status akin_file_create(const char *folder, const char *name, akin_file **out,
                              akin_error *err);
+/* The same in a folder that a crash discards, and which is therefore not synced. */
+akin_status akin_file_create_private(const char *folder, const char *name, akin_file **out,
+                                     akin_error *err);
 
 /* Creates a file whose pages go into the list that `pages` has open, and not to a disk (stream.c).
  * It takes rows in the order of their numbers, and one commit. A backup does not count its commits,

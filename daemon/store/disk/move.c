@@ -66,7 +66,11 @@ static akin_status move_on_disk(const akin_file_move *move, akin_error *err) {
     bool is_lost =
         move->target && !move->swaps && akin_is_absent(move->folder, move->to, AKIN_FILE_SUFFIX);
     bool has_target = move->target && !is_lost;
-    AKIN_TRY(reduce_to_one_file(move->source, err));
+    /* A restore's file has had no log, and its count goes with its private folder. */
+    if (move->source && strcmp(move->source->folder, move->folder) != 0)
+        move->source->has_count = false;
+    else
+        AKIN_TRY(reduce_to_one_file(move->source, err));
     if (is_lost)
         akin_file_suspend(move->target);
     if (has_target)

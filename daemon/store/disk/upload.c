@@ -36,20 +36,23 @@ void akin_uploads_remove(const char *data_folder) {
 void akin_upload_destroy(akin_upload *upload) {
     akin_file_close(upload->sent);
     akin_file_close(upload->copy);
-    if (upload->sent_folder[0])
+    if (upload->has_folder)
         remove_folder(upload->folder);
 }
 
-static bool make_folders(akin_upload *self) {
+/* What arrives lies beside the new file, under a name that starts with another character. */
+static const char *sent_name(const akin_upload *self) {
+    return self->name[0] == '0' ? "1" : "0";
+}
+
+static bool make_folder(akin_upload *self) {
     snprintf(self->folder, sizeof self->folder, "%s/" PREFIX "XXXXXX", self->data_folder);
-    if (!mkdtemp(self->folder))
-        return false;
-    snprintf(self->sent_folder, sizeof self->sent_folder, "%s/sent", self->folder);
-    return mkdir(self->sent_folder, 0700) == 0;
+    self->has_folder = mkdtemp(self->folder) != NULL;
+    return self->has_folder;
 }
 
 static bool append_to(const akin_upload *self, const char *suffix, const char *bytes, size_t size) {
-    FILE *file = fopen(akin_path_of(self->sent_folder, self->name, suffix).text, "abe");
+    FILE *file = fopen(akin_path_of(self->folder, sent_name(self), suffix).text, "abe");
     bool is_written = file && fwrite(bytes, 1, size, file) == size;
     return file && fclose(file) == 0 && is_written;
 }
@@ -57,7 +60,7 @@ static bool append_to(const akin_upload *self, const char *suffix, const char *b
 akin_status akin_upload_append(akin_upload *upload, const char *bytes, size_t size,
                                akin_error *err) {
     static const char *const suffixes[] = {AKIN_FILE_SUFFIX, AKIN_LOG_SUFFIX, AKIN_COUNT_SUFFIX};
-    bool succeeds = upload->sent_folder[0] || make_folders(upload);
+    bool succeeds = upload->has_folder || make_folder(upload);
     uint64_t end = 0;
     for (size_t i = 0; i < AKIN_UPLOAD_FILES && succeeds; i++) {
         end += upload->sizes[i];
@@ -134,18 +137,18 @@ static akin_status open_files(akin_upload *self, akin_error *err) {
     akin_file *file;
     if (!self->sizes[0])
         return damaged("it is empty", err);
-    AKIN_TRY(akin_file_new(self->sent_folder, self->name, &file, err));
+    AKIN_TRY(akin_file_new(self->folder, sent_name(self), &file, err));
     akin_status status = check_structure(file, err);
     akin_file_close(file);
     AKIN_TRY(status);
-    AKIN_TRY(akin_file_open(self->sent_folder, self->name, &self->header, &self->sent, err));
+    AKIN_TRY(akin_file_open(self->folder, sent_name(self), &self->header, &self->sent, err));
     /* Later writes must not be able to reach the limit, or the next start would refuse the file. */
     if (self->header.next_number > AKIN_ROW_NUMBER_LIMIT / 2)
         return damaged("its header is impossible", err);
     if (akin_names_a_model(self->name) && !holds_a_model(&self->header))
         return akin_fail(err, AKIN_INVALID, "the backup holds no model, so it cannot become \"%s\"",
                          self->name);
-    return akin_file_create(self->folder, self->name, &self->copy, err);
+    return akin_file_create_private(self->folder, self->name, &self->copy, err);
 }
 
 /* Holds a row's attributes to the rules of a write. Reading has checked that they are msgpack. */
@@ -186,8 +189,9 @@ static akin_status copy_rows(akin_upload *self, msgpack_sbuffer *scratch, akin_e
 
 /* The messages of read.c name a path and advise an operator. The client gets only their cause. */
 static akin_status reword(const akin_upload *self, akin_error *err) {
-    size_t length = strlen(self->sent_folder);
-    if (strncmp(err->message, self->sent_folder, length) != 0)
+    akin_path sent = akin_path_of(self->folder, sent_name(self), "");
+    size_t length = strlen(sent.text);
+    if (strncmp(err->message, sent.text, length) != 0)
         return err->status;
     const char *rest = err->message + length + strcspn(err->message + length, " ");
     if (strstr(rest, "is not the log"))
@@ -208,7 +212,7 @@ akin_status akin_upload_copy_some(akin_upload *upload, akin_error *err) {
         akin_file_close(upload->sent);
         akin_file_close(upload->copy);
         upload->sent = upload->copy = NULL;
-        remove_folder(upload->sent_folder);
+        akin_remove_files(upload->folder, (char[]){*sent_name(upload), '*', 0});
     }
     return AKIN_OK;
 }

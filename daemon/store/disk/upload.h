@@ -16,11 +16,10 @@ typedef struct {
 
     /* The rest is zero at first. */
     uint64_t received;
-    char folder[PATH_MAX + 32];      /* Has the new file, under `name`. */
-    char sent_folder[PATH_MAX + 64]; /* Lies in `folder`, and has what has arrived. */
+    char folder[PATH_MAX + 32]; /* It gets what arrives, and the new file under `name`. */
     akin_file *sent, *copy;
     akin_file_header header;
-    bool is_copied;
+    bool has_folder, is_copied;
 } akin_upload;
 
 static inline uint64_t akin_upload_size(const akin_upload *upload) {

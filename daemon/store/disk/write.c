@@ -99,6 +99,13 @@ akin_status akin_file_create(const char *folder, const char *name, akin_file **o
     return create(folder, name, NULL, out, err);
 }
 
+akin_status akin_file_create_private(const char *folder, const char *name, akin_file **out,
+                                     akin_error *err) {
+    AKIN_TRY(akin_file_create(folder, name, out, err));
+    (*out)->is_private = true;
+    return AKIN_OK;
+}
+
 /* The log must be gone for good before the rename, or it would be taken for the new file's. */
 akin_status akin_file_create_successor(akin_file *file, akin_file **out, akin_error *err) {
     if (!file->database && akin_has_log(file->folder, file->name))
@@ -278,7 +285,7 @@ static akin_status rename_into_place(akin_file *file, akin_error *err) {
     AKIN_TRY(prepare_count(file, err));
     if (rename(akin_file_path(file, AKIN_UNFINISHED_SUFFIX).text, file->path) != 0)
         return cannot_write(file, errno, err);
-    if (!akin_sync_folder(file->folder)) {
+    if (!file->is_private && !akin_sync_folder(file->folder)) {
         int cause = errno;
         if (file->is_successor) /* The old file is gone, so this cannot be undone. */
             return cannot_sync(file, cause, err);
