@@ -6,7 +6,7 @@
 #define BIT(kernel) ((uint64_t)1 << (kernel))
 
 static const akin_backend_ops *cpu_ops;
-static uint32_t ran_on_device, ran_on_fallback;
+static uint64_t ran_on_device, ran_on_fallback;
 
 static akin_status start_and_record(akin_backend *self, const akin_plan *plan, akin_error *err) {
     for (size_t i = 0; i < plan->count; i++)
