@@ -57,7 +57,8 @@ AKIN_INLINE void akin_run_program(const akin_filter_step *steps, uint32_t count,
                                   const akin_key_blocks *columns, uint32_t first_word,
                                   uint32_t *out) {
     uint32_t stack[AKIN_PROGRAM_DEPTH][AKIN_WORDS_AT_ONCE] = {{0}}, depth = 0;
-    for (const akin_filter_step *step = steps; step < steps + count; step++) {
+    for (uint32_t nth = 0; nth < count; nth++) {
+        const akin_filter_step *step = &steps[nth];
         if (step->op == AKIN_STEP_RANGE) {
             const uint64_t *block = columns[step->column][first_word / AKIN_BLOCK_WORDS];
             akin_test_keys(step, block + first_word % AKIN_BLOCK_WORDS, stack[depth++]);

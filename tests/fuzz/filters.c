@@ -1,6 +1,6 @@
 /* Fuzzes filters. The input's first line is a filter, and each further line is a row's attributes.
  * Each row must pass either the filter or its negation, and a delete must remove as many rows as
- * were counted. */
+ * were counted. A delete refuses more filters than a count does, and must then remove none. */
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/service.h"
 
@@ -46,7 +46,9 @@ static void check(const char *filter, char *rows) {
     uint64_t passing = ask("count", "\"where\": ", filter, "");
     uint64_t failing = ask("count", "\"where\": {\"$not\": ", filter, "}");
     EXPECT(passing == REFUSED || failing == REFUSED || passing + failing == total);
-    EXPECT(ask("delete", "\"where\": ", filter, "") == passing);
+    uint64_t deleted = ask("delete", "\"where\": ", filter, "");
+    EXPECT(deleted == passing || deleted == REFUSED);
+    EXPECT(ask("count", "\"where\": ", "{}", "") == total - (deleted == REFUSED ? 0 : deleted));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

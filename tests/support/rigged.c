@@ -12,6 +12,8 @@ static const char *memory = "--set=memory.limit=64MiB";
 static bool has_config;
 static const char *host_memory = "--set=memory.host_limit=0";
 
+static const char *patience = "--set=cuda.hang_seconds=2";
+
 void rigged_prepare(rigged_device device) {
     if (device == RIGGED_EMULATED_CARD && access(test_build_path("akin-device-bench"), F_OK) != 0)
         test_skip("this build has no CUDA");
@@ -31,6 +33,10 @@ void rigged_raise_memory_limit(void) {
 
 void rigged_allow_host_rows(void) {
     host_memory = "--set=memory.host_limit=256MiB";
+}
+
+void rigged_allow_long_passes(void) {
+    patience = "--set=cuda.hang_seconds=120";
 }
 
 void rigged_give_whole_card(bool with_host_rows) {
@@ -61,8 +67,8 @@ static bool launch(test_daemon *daemon, const char *script) {
         "sh", "-c", script, "sh", test_build_path("akind-rigged"), "--config",
         has_config ? test_path("akind.conf") : "/dev/null", "--socket", socket, "--data-dir",
         test_path("data"), "--backend", chosen == RIGGED_CPU ? "cpu" : "cuda", memory, host_memory,
-        "--set=cpu.threads=2", "--set=cuda.pool_start=0", "--set=cuda.poll_ms=0",
-        "--set=cuda.hang_seconds=2", "--set=cuda.background_share=50");
+        "--set=cpu.threads=2", "--set=cuda.pool_start=0", "--set=cuda.poll_ms=0", patience,
+        "--set=cuda.background_share=50");
     return test_daemon_launch(daemon, socket, (test_command){.argv = argv});
 }
 

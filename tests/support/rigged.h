@@ -14,6 +14,8 @@ void rigged_prepare(rigged_device device);
 void rigged_raise_memory_limit(void);
 /* Gives the next daemons host memory for rows. */
 void rigged_allow_host_rows(void);
+/* A large pass on the emulated card may take longer than the daemon otherwise waits for one. */
+void rigged_allow_long_passes(void);
 /* Gives the next daemons the default memory.limit, and the default memory.host_limit or none. */
 void rigged_give_whole_card(bool with_host_rows);
 /* Makes the next daemons read the test's akind.conf. */

@@ -504,7 +504,7 @@ akin_status akin_predicate_new_groups(const akin_datum *path, akin_datum *values
     for (size_t i = 0; has_source && packed && i < count; i++)
         packed = akin_datum_pack(&values[i], &source);
     if (has_source && packed && are_wanted) /* No value is null, so this tells the tests apart. */
-        packed = akin_datum_pack(&(akin_datum){AKIN_NULL}, &source);
+        packed = akin_datum_pack(&(akin_datum){.kind = AKIN_NULL}, &source);
     akin_predicate *filter = packed ? new_predicate(source.size) : NULL;
     if (filter)
         filter->source = has_source ? memcpy(filter->source, source.data, source.size) : NULL;

@@ -256,6 +256,7 @@ TEST(the_far_codes_of_fields_make_way_until_there_is_room_again, .on = ON_EVERY_
 static void start_rigged(void) {
     rigged_prepare(RIGGED_EMULATED_CARD);
     rigged_allow_host_rows();
+    rigged_allow_long_passes();
     ck_assert_msg(rigged_launch(&akind), "%s", test_daemon_log(&akind));
     client = test_daemon_connect(&akind);
 }
